@@ -1,0 +1,5 @@
+"""Compare single-cell samples by mean measure quantization and optimal transport."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,13 @@
+from .data.samples import Samples as Samples
+from .data.measure import Measure as Measure
+from ._version import __version__ as __version__
+from . import datasets as datasets
+from . import estimators as estimators
+from . import get as get
+from . import io as io
+from . import napari as napari
+from . import pl as pl
+from . import pp as pp
+from . import report as report
+from . import tl as tl
+from . import widgets as widgets

@@ -1,0 +1,1 @@
+"""The two nouns: samples with their recipe, and the cohort with its schema."""

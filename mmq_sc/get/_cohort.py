@@ -1,0 +1,93 @@
+"""The atoms, and each sample's share of them."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..core.pooling import pool_means, pool_sums
+from ..data import schema
+from ..data.measure import Measure
+from ..data.messages import unknown
+
+
+def atoms(cohort: AnnData, *, level: str = "atom", state: bool = False) -> pd.DataFrame:
+    """Give the position of each atom: atoms by markers.
+
+    Parameters
+    ----------
+    cohort
+        The result of :func:`mmq_sc.tl.quantize`.
+    level
+        ``"population"`` averages the atoms of each population by their mean weights.
+    state
+        Add the state markers, as their mean over the cohort's cells in each atom.
+    """
+    data = schema.read(cohort)
+    units, model = data.units(level), data.model
+    values, markers = model.atoms, model.markers
+    if state:
+        own = data.means[:, :, len(markers) :].transpose(1, 0, 2)
+        overall = pool_means(own, data.weights.T, np.zeros(len(data.names), np.intp))[:, 0]
+        values, markers = np.hstack([values, overall]), model.all_markers
+    if level == "population":
+        values = pool_means(values[None], data.weights.mean(axis=0)[None], units.codes)[0]
+    return pd.DataFrame(values, units.categories.rename(level), pd.Index(markers, name="marker"), copy=True)
+
+
+def weights(cohort: AnnData, *, level: str = "atom") -> pd.DataFrame:
+    """Give each sample's share of cells in each atom, or with ``level="population"`` in each population."""
+    data = schema.read(cohort)
+    return _by_unit(data, data.weights, level)
+
+
+def counts(cohort: AnnData, *, level: str = "atom") -> pd.DataFrame:
+    """Give each sample's number of cells in each atom, or with ``level="population"`` in each population."""
+    data = schema.read(cohort)
+    return _by_unit(data, data.counts, level)
+
+
+def means(cohort: AnnData, marker: str | None = None, *, level: str = "atom") -> pd.DataFrame:
+    """Give each sample's own mean of a marker in each atom or population; NaN where it has no cell there.
+
+    Without a marker, give samples by markers: each sample's mean over all its cells.
+    """
+    data = schema.read(cohort)
+    markers = data.model.all_markers
+    if marker is None:
+        overall = pool_means(data.means, data.weights, np.zeros(cohort.n_vars, np.intp))[:, 0]
+        return pd.DataFrame(overall, data.names, pd.Index(markers, name="marker"))
+    if marker not in markers:
+        raise unknown("marker", marker, markers)
+    units = data.units(level)
+    values = pool_means(data.means[:, :, [markers.index(marker)]], data.weights, units.codes)
+    return pd.DataFrame(values[:, :, 0], data.names, units.categories.rename(level))
+
+
+def measure(cohort: AnnData, sample: str, *, support: str = "local") -> Measure:
+    """Give one sample as weighted points: a point per atom, with weight 0 where it has no cell.
+
+    Parameters
+    ----------
+    cohort
+        The result of :func:`mmq_sc.tl.quantize`.
+    sample
+        The sample's id.
+    support
+        ``"shared"`` gives the atoms themselves; ``"local"`` moves each towards this sample's mean in it.
+    """
+    data = schema.read(cohort[[schema.read(cohort).position(sample)]])
+    points = pd.DataFrame(data.supports(support)[0], data.model.atom_names, data.model.markers, copy=True)
+    keep = np.ones(cohort.n_vars, bool) if data.model.shared else data.weights[0] > 0
+    return Measure(points[keep], data.weights[0][keep])
+
+
+def qc(cohort: AnnData) -> pd.DataFrame:
+    """Give each sample's ``n_cells``, ``error``, ``local_error``, and whether the atoms are a ``poor_fit``."""
+    data = schema.read(cohort)
+    columns = {"n_cells": data.n_cells, "error": data.error, "local_error": data.local_error}
+    return pd.DataFrame(columns | {"poor_fit": data.error > data.model.error_limit}, data.names)
+
+
+def _by_unit(data: schema.Cohort, values: np.ndarray, level: str) -> pd.DataFrame:
+    units = data.units(level)
+    return pd.DataFrame(pool_sums(values, units.codes), data.names, units.categories.rename(level))

@@ -1,0 +1,5 @@
+"""Lazy steps on samples, and operations that make a cohort from cohorts."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from ._quantize import quantize as quantize
+from ._ingest import ingest as ingest
+from ._assign import assign as assign
+from ._scan_atoms import scan_atoms as scan_atoms
+from ._lot import lot_embed as lot_embed
+from ._kme import kme_embed as kme_embed
+from ._wasserstein import wasserstein as wasserstein
+from ._barycenter import barycenter as barycenter
+from ._dispersion import dispersion as dispersion
+from ._explain import explain as explain
+from ._populations import populations as populations
+from ._abundance import differential_abundance as differential_abundance
+from ._state import differential_state as differential_state
+from ._permanova import permanova as permanova
+from ._classify import classify as classify
