@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.draw import spread_rows
+from ..core.seeds import stream
 from .matrix import ArraySource
 from .messages import UnknownName, closest, listed
 from .source import Index, Source, Values, pick_rows
@@ -22,6 +24,7 @@ class Cells:
             needed = tuple(dict.fromkeys((*needed, *step.inputs(source, needed))))
         self.name, self.source, self.markers = name, source, markers
         self.drops_cells = any(step.drops_cells for step in steps)
+        self.costly = bool(steps) or source.path is not None
         self._columns = find_columns(name, source, needed)
         self._operations = [(step.bind(name, source, needed), step.drops_cells) for step in steps]
 
@@ -41,6 +44,27 @@ class Cells:
         if self.drops_cells:
             return pick_rows(self.chunks(), rows)
         return self._prepare(self.source.take(self._columns, rows))[0]
+
+    def draw(self, n_cells: int, size: int, seed: int) -> Values:
+        """Read at most ``size`` of the ``n_cells`` kept cells, chosen by the seed and the sample's id."""
+        if size >= n_cells:
+            return self.read()
+        return self.take(spread_rows(n_cells, size, stream(seed, self.name)))
+
+    def require_finite(self, values: NDArray[Any]) -> None:
+        """If values that came from these cells hold NaN or Inf, say which markers are at fault."""
+        if np.isfinite(values).all():
+            return
+        counts = sum((~np.isfinite(chunk)).sum(axis=0) for chunk in self.chunks())
+        faults = [
+            f"{marker!r} ({n:,})" for marker, n in zip(self.markers, np.atleast_1d(counts), strict=True) if n
+        ]
+        if not faults:
+            raise ValueError(f"Sample {self.name!r} has values too large to square; transform or gate them")
+        raise ValueError(
+            f"Sample {self.name!r} has cells that are NaN or Inf in marker {', '.join(faults[:8])}; drop those "
+            "cells with mmq.pp.drop_nonfinite(samples), or leave the marker out"
+        )
 
     def read(self) -> Values:
         """Read every kept cell into a new array."""

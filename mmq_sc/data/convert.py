@@ -265,3 +265,16 @@ def _applied_steps(origins: Mapping[str, Any], selection: Selection) -> tuple[St
             f"The samples have been through different steps ({'; '.join(told)}); prepare them alike"
         )
     return recipe.load(next(iter(recipes)))
+
+
+def usable_defaults(data: Any, given: Selection, defaults: Selection) -> Selection:
+    """Fill in the choices that the user left open, where they make sense for this form of input."""
+    if given.sample_key is None and isinstance(data, AnnData | AnnCollection | pd.DataFrame):
+        given = given._replace(sample_key=defaults.sample_key)
+    parts = data.values() if isinstance(data, Mapping) else data if _is_list_of_samples(data) else [data]
+    annotated = all(isinstance(part, AnnData | AnnCollection) for part in parts)
+    if given.layer is None and given.use_rep is None and annotated:
+        # Cells read from Samples hold in X the values that were chosen.
+        if not any(recipe.RECIPE_KEY in getattr(part, "uns", ()) for part in parts):
+            given = given._replace(layer=defaults.layer, use_rep=defaults.use_rep)
+    return given

@@ -59,7 +59,7 @@ class Samples(Mapping[str, AnnData]):
         parts = data if isinstance(data, Converted) else convert(data, self.selection)
         self.sources: dict[str, Source] = parts.sources
         self.metadata, self.panel, self.recipe = parts.metadata, parts.panel, parts.applied
-        self.labeller: Callable[[Samples, str], pd.DataFrame] | None = None
+        self.labeller: Callable[[str], pd.DataFrame] | None = None
         self._n_applied = len(parts.applied)
         self._counts: dict[str, int] = {}
 
@@ -104,7 +104,6 @@ class Samples(Mapping[str, AnnData]):
         """Give these samples with one more step in their recipe."""
         result = self._copy()
         result.recipe = (*self.recipe, step.fitted(self))
-        result.labeller = None
         if step.drops_cells:
             result._counts = {}
         return result
@@ -179,8 +178,8 @@ class Samples(Mapping[str, AnnData]):
         for column, series in self.metadata.items():
             obs[column] = series.loc[[name]].array.repeat(len(obs))
         if self.labeller is not None:
-            for column, series in self.labeller(self, name).items():
-                obs[column] = series.array
+            for column, series in self.labeller(name).items():
+                obs[column] = series.array[kept]
         obs.index = obs.index.astype(str)
         var = var.rename_axis(None) if source.intensities else var.rename_axis(None).drop(columns="channel")
         matrix = np.ascontiguousarray(values[:, : len(var)])

@@ -86,6 +86,13 @@ class Model:
     def all_markers(self) -> list[str]:
         return [*self.markers, *self.state_markers]
 
+    def require_whole(self, action: str) -> None:
+        """Refuse to send cells to a subset of atoms, which would take in the cells of all the others."""
+        if self.params.get("subset"):
+            raise ValueError(
+                f"This cohort has only some of its atoms; {action} the cohort that it was cut from"
+            )
+
     @property
     def id(self) -> str:
         """A hash that two cohorts share only if their rows can be compared."""
@@ -106,6 +113,10 @@ class Rows:
     error: Floats
     local_error: Floats
 
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        return np.rint(self.weights * self.n_cells[:, None]).astype(np.int64)
+
 
 @dataclass(frozen=True)
 class Cohort(Rows):
@@ -117,10 +128,6 @@ class Cohort(Rows):
     @property
     def names(self) -> pd.Index:
         return self.adata.obs_names
-
-    @property
-    def counts(self) -> NDArray[np.int64]:
-        return np.rint(self.weights * self.n_cells[:, None]).astype(np.int64)
 
     def supports(self, support: str = "local") -> Floats:
         """Give each sample's points, samples by atoms by fitted markers. Points of weight 0 are finite too."""

@@ -1,0 +1,33 @@
+"""Raw memory access for kernels, so that one compiled loop serves every array layout."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
+
+
+@intrinsic
+def read(typing: Any, like: Any, address: Any) -> Any:
+    """Read the value at an address, as an element of the array ``like``."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = builder.inttoptr(values[1], context.get_data_type(like.dtype).as_pointer())
+        return builder.load(pointer, align=1)
+
+    return like.dtype(like, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start to bring an address into the cache. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, flag = builder.inttoptr(values[0], ir.IntType(8).as_pointer()), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+        builder.call(
+            get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [pointer, *map(flag, (0, 3, 1))]
+        )
+
+    return types.void(types.int64), generate

@@ -1,0 +1,23 @@
+"""Prepare samples as a cohort's own were prepared."""
+
+from typing import Any
+
+from . import recipe
+from .convert import Selection, usable_defaults
+from .samples import Samples, as_samples
+from .schema import Model
+
+
+def like_cohort(data: Any, model: Model, selection: Selection) -> Samples:
+    """Convert samples with the cohort's choices as defaults, and append the steps that they still lack."""
+    if not isinstance(data, Samples):
+        selection = usable_defaults(data, selection, Selection(*map(model.params.get, Selection._fields)))
+    samples, steps = as_samples(data, *selection), recipe.load(model.recipe)
+    if recipe.dump(samples.recipe) != recipe.dump(steps[: len(samples.recipe)]):
+        raise ValueError(
+            f"These samples have been through other steps ({recipe.describe(samples.recipe)}) than the cohort "
+            f"({recipe.describe(steps)}); pass them as they were read, and the cohort's steps are applied"
+        )
+    for step in steps[len(samples.recipe) :]:
+        samples = samples.with_step(step)
+    return samples

@@ -1,0 +1,134 @@
+"""The passes over cells that tools share: a draw, and a count."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.draw import quotas
+from ..core.nearest import Tally
+from ..core.parallel import Workers
+from ..data.cells import Cells
+from ..data.messages import listed
+from ..data.samples import Samples
+from ..data.schema import Rows
+from ..data.source import Values
+
+Floats = NDArray[np.float64]
+
+_BLOCK_CELLS = 1 << 19
+"""Cells summed by one task. It is fixed, so that sums do not depend on who takes them."""
+_BATCH_CELLS = 1 << 17
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some adjacent cells of one sample: the unit of parallel work."""
+
+    sample: int
+    cells: Cells
+    start: int
+    stop: int
+    held: list[Values] | None = None
+
+    def chunks(self) -> Iterable[Values]:
+        return self.cells.chunks(self.start, self.stop) if self.held is None else self.held
+
+    def hold(self) -> "Block":
+        """Keep the cells in memory, for passes to come."""
+        return replace(self, held=list(self.chunks()))
+
+
+class Passes:
+    """Samples on chosen markers, ready to be read. Work goes in order of id, whatever the user's order."""
+
+    def __init__(self, samples: Samples, markers: Sequence[str], workers: Workers) -> None:
+        self.markers, self.workers = tuple(markers), workers
+        self.readers = [samples.cells(name, self.markers) for name in sorted(samples)]
+        counts = samples.count(workers)
+        self.n_cells = np.array([counts[cells.name] for cells in self.readers], np.int64)
+        if empty := [cells.name for cells in self.readers if counts[cells.name] == 0]:
+            gated = any(samples.sources[name].n_cells for name in empty)
+            raise ValueError(
+                f"Sample {listed(empty)} is empty{' after gating' if gated else ''}: it has no cells; leave it "
+                "out, as in samples[samples.n_cells > 0]"
+            )
+        positions = {cells.name: position for position, cells in enumerate(self.readers)}
+        self.user_order = np.array([positions[name] for name in samples])
+
+    def blocks(self) -> list[Block]:
+        return [
+            Block(sample, cells, start, min(start + _BLOCK_CELLS, cells.source.n_cells))
+            for sample, cells in enumerate(self.readers)
+            for start in range(0, cells.source.n_cells, _BLOCK_CELLS)
+        ]
+
+    def map(self, function: Any, tasks: Sequence[Any], label: str | None) -> Iterator[Any]:
+        """Run a function on each sample or block, sending small ones to the workers together."""
+        batch = min(_BATCH_CELLS // int(self.n_cells.mean()), -(-len(tasks) // self.workers.n_threads))
+        return self.workers.map(function, tasks, label=label, batch=max(batch, 1))
+
+    def draw(self, size: int, seed: int) -> tuple[Values, Floats]:
+        """Draw about ``size`` cells of the mean measure, and give their weights."""
+        sizes = quotas(self.n_cells, size)
+        tasks = list(zip(self.readers, self.n_cells.tolist(), sizes.tolist(), strict=True))
+        points, start = np.empty((sizes.sum(), len(self.markers)), np.float32), 0
+        for drawn in self.map(partial(_draw, seed), tasks, "Drawing cells"):
+            points = points.astype(np.result_type(points, drawn), copy=False)
+            points[start : start + len(drawn)] = drawn
+            start += len(drawn)
+        return points, np.repeat(1 / sizes, sizes)
+
+    def summarise(self, supports: Sequence[Floats]) -> list[Rows]:
+        """Count every cell on each set of atoms, in one pass. Rows come in the user's order."""
+        shapes = [(len(self.readers), len(atoms)) for atoms in supports]
+        counts = [np.zeros(shape) for shape in shapes]
+        residuals = [np.zeros((*shape, len(self.markers))) for shape in shapes]
+        squares = np.zeros((len(supports), len(self.readers)))
+        blocks, rows = self.blocks(), np.argsort(self.user_order)
+        for block, parts in zip(
+            blocks, self.map(partial(_sums, supports), blocks, "Counting cells"), strict=True
+        ):
+            for index, (mass, residual, square) in enumerate(parts):
+                counts[index][rows[block.sample]] += mass
+                residuals[index][rows[block.sample]] += residual
+                squares[index, rows[block.sample]] += square
+        return [as_rows(*parts) for parts in zip(supports, counts, residuals, squares, strict=True)]
+
+
+def tally_block(supports: Sequence[Floats], block: Block) -> list[Tally]:
+    """Count a block's cells on each set of atoms."""
+    tallies = [Tally(atoms, len(block.cells.markers)) for atoms in supports]
+    for chunk in block.chunks():
+        for tally in tallies:
+            tally.add(chunk)
+    block.cells.require_finite(tallies[0].table)
+    return tallies
+
+
+def as_rows(atoms: Floats, counts: Floats, residuals: Floats, squares: Floats) -> Rows:
+    """Turn each sample's sums into weights, means and errors. ``residuals`` is used up."""
+    n_markers, n_cells = atoms.shape[-1], counts.sum(axis=1)
+    residuals /= np.maximum(counts, 1)[:, :, None]
+    shifts = residuals[:, :, :n_markers]
+    explained = (np.einsum("ikj,ikj->ik", shifts, shifts) * counts).sum(axis=1)
+    shifts += atoms
+    residuals[counts == 0] = np.nan
+    local_error = np.maximum(squares - explained, 0) / n_cells
+    return Rows(
+        counts / n_cells[:, None], residuals, n_cells.astype(np.int64), squares / n_cells, local_error
+    )
+
+
+def _draw(seed: int, task: tuple[Cells, int, int]) -> Values:
+    cells, n_cells, size = task
+    drawn = cells.draw(n_cells, size, seed)
+    cells.require_finite(drawn)
+    return drawn
+
+
+def _sums(supports: Sequence[Floats], block: Block) -> list[tuple[Floats, Floats, float]]:
+    return [(tally.mass, tally.residuals, tally.error) for tally in tally_block(supports, block)]
