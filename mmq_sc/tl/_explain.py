@@ -1,0 +1,72 @@
+"""Where, and in which markers, groups of samples differ."""
+
+import numpy as np
+from anndata import AnnData
+
+from ..data import embedding, results, schema
+from ..data.messages import unknown
+from ._transport import custom_key
+
+
+def explain(
+    cohort: AnnData,
+    groupby: str,
+    *,
+    reference: object = None,
+    key: str = schema.LOT,
+    key_added: str = schema.EXPLAIN,
+    copy: bool = False,
+) -> AnnData | None:
+    """Split the squared LOT distance between the means of groups, exactly, by marker and by reference point.
+
+    It describes a difference and does not test it: :func:`mmq_sc.tl.permanova` does.
+
+    Parameters
+    ----------
+    cohort
+        A cohort on which :func:`mmq_sc.tl.lot_embed` was run.
+    groupby
+        A column of ``obs``. Samples without a value are left out.
+    reference
+        The group with which each other is compared; by default the first. A column of numbers needs one.
+    key
+        The LOT embedding to use.
+    key_added
+        Name of the result, in place of ``explain`` below.
+    copy
+        Return a copy of the cohort with the result, and leave this one alone.
+
+    Returns
+    -------
+    AnnData or None
+        Sets ``uns["explain"]``. Read it with :func:`mmq_sc.get.explain` and :func:`mmq_sc.get.displacement`.
+    """
+    data = schema.read(cohort)
+    groups = data.groups(groupby)
+    names = list(groups.categories)
+    if len(names) < 2:
+        raise ValueError(f"{groupby!r} has fewer than two groups, so there is nothing to compare")
+    if reference is None and data.column(groupby).dtype.kind in "fiu":
+        raise ValueError(
+            f"{groupby!r} holds numbers, and explain compares groups. If they are groups, name the one to "
+            f"compare with, as in reference={names[0]}; otherwise cut them into groups first"
+        )
+    baseline = names[0] if reference is None else schema.label(reference)
+    if baseline not in names:
+        raise unknown(f"group in {groupby!r} named", baseline, names)
+    rows, _, record = embedding.load(data, key, embedding.TOOLS[schema.LOT])
+    # Sorted, so that the sums do not depend on the order of the samples.
+    means = {name: np.sort(rows[groups == name], axis=0).mean(axis=0) for name in names}
+    values = embedding.pack_measure(embedding.unpack_measure(data, record))
+    values |= {"start": means.pop(baseline), "ends": np.array(list(means.values())), "groups": list(means)}
+    params = {"groupby": groupby, "reference": baseline, "key": None if key == schema.LOT else key}
+    return results.store(
+        data,
+        key_added,
+        values | {"on_atoms": record["params"]["reference"] in ("mean", "barycenter")},
+        tool="explain",
+        params=params | custom_key(key_added, schema.EXPLAIN),
+        obs=[groupby],
+        reads=[schema.embedding_key(key)],
+        copy=copy,
+    )
