@@ -1,25 +1,102 @@
 """Which markers are fitted, which are only averaged, and which are left out."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 import pandas as pd
 
+from .messages import listed
+
 CLASSES = ("type", "state", "none")
+
+COMPENSATED = re.compile(r"(FJ)?Comp-")
+"""How the name of a channel begins once FlowJo has compensated it."""
+
+# Whole names only, and none that is also a gene or a feature of a shape.
+_BOOKKEEPING = re.compile(
+    r"time(stamp|[ _]?\(.*\)|[ _](msw|lsw))?|(event|cell)[ _.-]?(length|count|number|num|no|id|index|#)|event"
+    r"|(file|sample)[ _.-]?(number|num|no|id|index)|original[ _.]?id|unnamed: \d+|hdr-\w+|mmq_\w+",
+    re.IGNORECASE,
+)
+_CYTOMETRY = {
+    "bookkeeping": r"^(width|pulse.?width|trigger.?pulse.?width|center|offset|residual|amplitude|doublet|index"
+    r"|sort.*|tl[sm]w|info|bckg|190bckg|background)$|^(umap|t-?sne|opt-?sne|flowsom|(meta)?cluster)[ _-]?(\d*|[xy]|id)$",
+    "scatter": r"(?<![a-z])[vbry]?[fs]sc(?![a-z])|^[fs]s([ _.-]|\d*$)|scatter|^light.?loss",
+    "viability": r"viab|(?<![a-z])(live|dead|l[/_ .-]?d|fv[sd]\d*|7.?aad|dapi|pi|vivid)(?![a-z\d])|live.?dead"
+    r"|zombie|ghost|cisplatin|sytox|propidium|viakrome|viadye",
+    "DNA": r"(?<![a-z])dna[ _-]?\d?(?![a-z\d]|-[a-z]{2})|intercalator|iridium|hoechst|hoescht|draq",
+    "bead": r"bead|(?<![a-z])eq[46]?(?![a-z\d])",
+    "barcode": r"barcod|(?<![a-z])(bc|mcb)[ _-]?\d+(?![a-z\d])|(?<![a-z])bc$|^bc_|^mahalanobis",
+}
+_BY_NAME = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in _CYTOMETRY.items()}
+# These metals also carry antibodies, so they count only where the channel has no label of its own.
+_BY_METAL = {"Ir191": "DNA", "Ir193": "DNA", "Ce140": "bead", "Rh103": "viability"}
+_BY_METAL |= {f"Pt{mass}": "viability" for mass in (194, 195, 198)}
+_BY_METAL |= {f"Pd{mass}": "barcode" for mass in (102, 104, 105, 106, 108, 110)}
+_BARE_METAL = re.compile(r"\(?(?:([A-Z][a-z])(\d{3})|(\d{3})([A-Z][a-z]))\)?(?:D[id])?")
+_PULSE = {"-A": "pulse area", "-H": "pulse height", "-W": "pulse width"}
+_ANTIGEN = re.compile(r"(?<![a-z])CD\d", re.IGNORECASE)
 
 
 def default_panel(
-    markers: Sequence[str], channels: Sequence[str] | None = None, classes: Sequence[str] | None = None
+    markers: Iterable[str], channels: Iterable[str] | None = None, classes: Iterable[object] | None = None
 ) -> pd.DataFrame:
     """Make the table that :attr:`Samples.panel` shows.
 
     ``channels`` are the detectors' names, given only for data from a cytometer. ``classes`` are the
     user's own; without them, channels that are recognisably not markers are left out.
     """
+    markers = list(markers)
+    detectors = markers if channels is None else list(map(str, channels))
+    if classes is not None:
+        chosen = marker_classes(markers, classes)
+        reasons = ["by the panel" if own == "none" else "" for own in chosen]
+    else:
+        if channels is None:
+            reasons = ["bookkeeping" if _BOOKKEEPING.fullmatch(marker) else "" for marker in markers]
+        else:
+            secondary = secondary_channels(tuple(detectors))
+            reasons = [_reason(m, c) or secondary.get(c, "") for m, c in zip(markers, detectors, strict=True)]
+        chosen = ["none" if reason else "type" for reason in reasons]
     return pd.DataFrame(
-        {
-            "channel": list(markers if channels is None else channels),
-            "marker_class": "type" if classes is None else list(classes),
-            "reason": "",
-        },
-        index=pd.Index(list(markers), name="marker"),
+        {"channel": detectors, "marker_class": chosen, "reason": reasons},
+        index=pd.Index(markers, name="marker"),
     )
+
+
+def marker_classes(markers: Iterable[str], classes: Iterable[object]) -> list[str]:
+    """Spell a user's classes as ours. A blank means ``none``."""
+    spelled = ["none" if pd.isna(own) else str(own).strip().casefold() or "none" for own in classes]
+    for marker, own in zip(markers, spelled, strict=True):
+        if own not in CLASSES:
+            raise ValueError(f"The marker_class of {marker!r} is {own!r}; make it one of {listed(CLASSES)}")
+    return spelled
+
+
+@lru_cache(maxsize=16)
+def secondary_channels(channels: tuple[str, ...]) -> dict[str, str]:
+    """Find the channels that measure again what another one does, and say how."""
+    present = set(channels)
+    compensated = {COMPENSATED.sub("", channel) for channel in channels if COMPENSATED.match(channel)}
+    found = {channel: "uncompensated copy" for channel in present & compensated}
+    # Digital instruments measure a stain by its pulse's area, and analogue ones by its height.
+    main = max(("-A", "-H"), key=lambda ending: sum(channel.endswith(ending) for channel in channels))
+    for channel in channels:
+        if channel[-2:] in _PULSE.keys() - {main} and channel[:-2] + main in present:
+            found[channel] = _PULSE[channel[-2:]]
+    return found
+
+
+def _reason(marker: str, channel: str) -> str:
+    if _BOOKKEEPING.fullmatch(marker) or _BOOKKEEPING.fullmatch(channel):
+        return "bookkeeping"
+    if _BY_NAME["scatter"].search(channel):
+        return "scatter"
+    # Other names of detectors, such as DAPI-A, say nothing of the stain once there is a label.
+    for reason, pattern in _BY_NAME.items():
+        if pattern.search(marker) and (reason == "viability" or not _ANTIGEN.search(marker)):
+            return reason
+    if metal := _BARE_METAL.fullmatch(marker):
+        return _BY_METAL.get((metal[1] or metal[4]) + (metal[2] or metal[3]), "")
+    return ""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from .compensation import Compensate
 from .gates import DropNonfinite, Gate
 from .step import Step
 from .transforms import Arcsinh, Logicle, Scale
@@ -10,7 +11,9 @@ from .transforms import Arcsinh, Logicle, Scale
 RECIPE_KEY = "mmq_recipe"
 """Where, in ``uns``, cells record the steps that their values have been through."""
 
-_STEPS: dict[str, type[Step]] = {step.name: step for step in (Arcsinh, Logicle, Scale, Gate, DropNonfinite)}
+_STEPS: dict[str, type[Step]] = {
+    step.name: step for step in (Compensate, Arcsinh, Logicle, Scale, Gate, DropNonfinite)
+}
 
 
 def dump(recipe: Iterable[Step]) -> str:

@@ -1,0 +1,134 @@
+"""Read the events of an FCS file in pieces."""
+
+import mmap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.unpack import unpack_words
+from ..data import recipe
+from ..data.panel import COMPENSATED, secondary_channels
+from ..data.source import Index, Values, chunk_rows
+from ._fcs_keywords import Keywords, read_keywords
+from ._fcs_layout import read_layout
+from ._source import FileSource
+
+SPILLOVER_KEYWORDS = ("$spillover", "spill", "$spill", "spillover")
+
+# Mapping spares a copy, but mapped pages count as the process's memory: so map a little at a time.
+_WINDOW_BYTES = 1 << 24
+
+
+class FcsSource(FileSource):
+    """The first data set of an FCS or LMD file."""
+
+    channels: tuple[str, ...]
+
+    def __init__(self, path: Path, *, scale: bool = True) -> None:
+        super().__init__(path)
+        size = self._stamp[0]
+        try:
+            with self.path.open("rb") as file:
+                keywords, spans = read_keywords(file, size)
+            self.layout = read_layout(keywords, spans, size, scale=scale)
+        except ValueError as error:
+            raise ValueError(
+                f"Cannot read {path}: {error}. Copy or export it again, or leave it out"
+            ) from None
+        self.n_cells = self.layout.n_events
+        numbers = range(1, len(self.layout.fields) + 1)
+        self.channels = _distinct([keywords.get(f"$p{number}n", f"P{number}") for number in numbers])
+        self.labels = tuple(keywords.get(f"$p{number}s", "") for number in numbers)
+        self.markers = _marker_names(self.channels, self.labels)
+        self.applied = recipe.load(keywords.get(recipe.RECIPE_KEY, "[]"))
+        # TRANSFORMATION=applied and APPLY COMPENSATION=TRUE are found on raw values too, and mean nothing.
+        self.transformed = keywords.get("transformation", "").casefold() == "custom"
+        self.intensities = not self.transformed
+        self.processed = self.transformed or bool(self.applied) or any(map(COMPENSATED.match, self.channels))
+        self.spillover = next((keywords[key] for key in SPILLOVER_KEYWORDS if key in keywords), None)
+        # One type for the file, so that a marker's values do not depend on which others are read with it.
+        wide = any(field.width == 8 for field in self.layout.fields)
+        self._dtype = np.float64 if wide else np.float32
+
+    def keywords(self) -> Keywords:
+        """Read all the keywords again; they are too many to keep for every file."""
+        self.check_unchanged()
+        with self.path.open("rb") as file:
+            return read_keywords(file, self._stamp[0])[0]
+
+    def chunks(self, columns: Index, start: int, stop: int) -> Iterator[Values]:
+        size = self.layout.event_bytes
+        window = max(_WINDOW_BYTES // size, 1)
+        step = min(chunk_rows(len(columns)), window)
+        window -= window % step
+        starts = np.arange(min(step, max(stop - start, 0))) * size
+        for first in range(start, stop, window):
+            raw = self._map(first, min(first + window, stop))
+            for at in range(0, len(raw), step * size):
+                part = raw[at : at + step * size]
+                yield self._decode(part, starts[: len(part) // size], columns)
+
+    def take(self, columns: Index, rows: Index) -> Values:
+        size = self.layout.event_bytes
+        values = np.empty((len(rows), len(columns)), self._dtype)
+        edges = np.searchsorted(rows, np.arange(0, self.n_cells, max(_WINDOW_BYTES // size, 1)))
+        for first, last in pairwise([*edges, len(rows)]):
+            if first < last:
+                own = rows[first:last].astype(np.intp, copy=False)
+                raw = self._map(int(own[0]), int(own[-1]) + 1)
+                self._decode(raw, (own - own[0]) * size, columns, values[first:last])
+        return values
+
+    def _map(self, start: int, stop: int) -> NDArray[np.uint8]:
+        """Map some events. The map, and the descriptor that it holds, last as long as the array."""
+        self.check_unchanged()
+        first = self.layout.start + start * self.layout.event_bytes
+        lead = first % mmap.ALLOCATIONGRANULARITY
+        length = lead + (stop - start) * self.layout.event_bytes
+        with self.path.open("rb", buffering=0) as file:
+            mapped = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=first - lead)
+        return np.frombuffer(mapped, np.uint8, offset=lead)
+
+    def _decode(
+        self, raw: NDArray[np.uint8], starts: Index, columns: Index, out: Values | None = None
+    ) -> Values:
+        """Read the events that begin at some bytes."""
+        layout = self.layout
+        fields = [layout.fields[column] for column in columns.tolist()]
+        out = np.empty((len(starts), len(fields)), self._dtype) if out is None else out
+        # Values that are not finite are reported later, with their sample and marker.
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self._dtype == np.float32 and all(field.is_float for field in fields):
+                offsets = np.array([field.offset for field in fields], np.intp)
+                unpack_words(raw, starts, offsets, layout.big_endian, out.view(np.uint32))
+                for column, field in enumerate(fields):
+                    if field.factor != 1:
+                        out[:, column] *= field.factor
+            else:
+                events = raw.reshape(-1, layout.event_bytes).take(starts // layout.event_bytes, axis=0)
+                for column, field in enumerate(fields):
+                    out[:, column] = field.linear(field.decode(events, layout.big_endian))
+        return out
+
+
+def _marker_names(channels: Sequence[str], labels: Sequence[str]) -> tuple[str, ...]:
+    """Name each channel by its label, ``$PnS``, unless that is missing or names another channel too."""
+    secondary = secondary_channels(tuple(channels))
+    primary = {label for channel, label in zip(channels, labels, strict=True) if channel not in secondary}
+    names = [
+        channel
+        if not label or channel.casefold() == "time" or (channel in secondary and label in primary)
+        else label
+        for channel, label in zip(channels, labels, strict=True)
+    ]
+    counts = Counter(names)
+    return _distinct([name if counts[name] == 1 else own for name, own in zip(names, channels, strict=True)])
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    counts = Counter(names)
+    return tuple(name if counts[name] == 1 else f"{name} (P{n})" for n, name in enumerate(names, 1))
