@@ -1,0 +1,11 @@
+from ._embedding import embedding as embedding
+from ._embedding import distances as distances
+from ._atoms import atoms as atoms
+from ._atoms import weights as weights
+from ._atoms import populations as populations
+from ._measures import sample as sample
+from ._measures import barycenter as barycenter
+from ._measures import displacement as displacement
+from ._measures import component as component
+from ._colors import unit_colors as unit_colors
+from ._colors import group_colors as group_colors

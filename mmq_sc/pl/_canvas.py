@@ -1,0 +1,174 @@
+"""Panels of a known size in inches, on a figure that grows to hold their labels."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
+
+from ..data.limits import check_count
+
+Drawn = Axes | list[Axes] | None
+Target = Axes | Sequence[Axes] | None
+
+MAX_PANELS = 100
+_LONGEST_NAME = 44
+_SMALLEST_FONT = 5.5
+_PAD = 0.08
+_SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+
+
+class Canvas:
+    """The Axes of one plot: the caller's, or new ones that are laid out when the plot is finished."""
+
+    def __init__(
+        self, ax: Target, n: int = 1, *, size: tuple[float, float] = (3.4, 3.2), ncols: int = 3
+    ) -> None:
+        check_panels(n)
+        self._own, self._size, self.ncols = ax is None, size, min(check_count("ncols", ncols), n)
+        if ax is None:
+            from matplotlib import pyplot
+
+            figure = pyplot.figure(figsize=size, layout="none")
+            self.axes = [figure.add_axes((0, 0, 1, 1)) for _ in range(n)]
+        else:
+            self.axes = [ax] if isinstance(ax, Axes) else list(np.ravel(np.asarray(ax, object)))
+            if len(self.axes) != n:
+                raise ValueError(f"This plot has {n} panels; pass a list of {n} Axes as ax, or leave it out")
+        for panel in self.axes:
+            panel.grid(False)
+            panel.spines[["top", "right"]].set_visible(False)
+            panel.tick_params(labelsize="small")
+        self.ax = self.axes[0]
+
+    @property
+    def corner(self) -> Axes:
+        """The top right panel, which carries what all panels share."""
+        return self.axes[self.ncols - 1] if self._own else self.axes[-1]
+
+    def finish(self, show: bool | None) -> Drawn:
+        """Show the plot, or give its Axes."""
+        if self._own:
+            self._arrange()
+        if show is None:
+            scanpy = sys.modules.get("scanpy")
+            show = self._own and (scanpy is None or scanpy.settings.autoshow)
+        if not show:
+            return self.ax if len(self.axes) == 1 else self.axes
+        from matplotlib import pyplot
+
+        pyplot.show()
+        return None
+
+    def _arrange(self) -> None:
+        # matplotlib's layout engines shrink the panels instead, down to nothing if the names are long.
+        figure: Any = self.ax.figure
+        rows, columns = np.divmod(np.arange(len(self.axes)), self.ncols)
+        margins = np.zeros((rows[-1] + 1, self.ncols, 4))
+        for panel, row, column in zip(self.axes, rows, columns, strict=True):
+            outer: Any = panel.get_tightbbox()
+            margins[row, column] = np.abs(outer.extents - panel.bbox.extents) / figure.dpi + _PAD
+        left, right = margins[:, :, [0, 2]].max(axis=0).T
+        below, above = margins[:, :, [1, 3]].max(axis=1).T
+        width, height = self._size
+        ends, floors = np.cumsum(left + width + right), np.cumsum(above + height + below)
+        whole = np.array([ends[-1], floors[-1]])
+        figure.set_size_inches(whole)
+        for panel, row, column in zip(self.axes, rows, columns, strict=True):
+            x, y = ends[column] - right[column] - width, floors[-1] - floors[row] + below[row]
+            panel.set_position(tuple(np.array([x, y, width, height]) / np.tile(whole, 2)))
+
+
+def check_panels(n: int) -> None:
+    """Refuse more panels than anyone can look at."""
+    if not 1 <= n <= MAX_PANELS:
+        raise ValueError(f"A plot has 1 to {MAX_PANELS} panels, and this one would have {n:,}; choose some")
+
+
+def plain(text: object) -> str:
+    """Make a user's name safe to draw: never mathtext, on one line, and cut in the middle if very long."""
+    line = " ".join(str(text).split())
+    if len(line) > _LONGEST_NAME:
+        line = f"{line[: _LONGEST_NAME // 2]}…{line[1 - _LONGEST_NAME // 2 :]}"
+    return line.replace("$", r"\$")
+
+
+def inches(ax: Axes) -> tuple[float, float]:
+    """Give the width and height of a panel."""
+    return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
+
+
+def extent(n: int, each: float, least: float, most: float) -> float:
+    """Give the inches for `n` rows or columns."""
+    return float(np.clip(n * each, least, most))
+
+
+def from_corner(ax: Axes, x: float, y: float) -> Transform:
+    """Measure in inches from a point of a panel, which is given in fractions of it."""
+    return ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transAxes)
+
+
+def beside(ax: Axes, side: str, gap: float, thickness: float) -> Axes:
+    """Add a narrow Axes along one side of a panel, at a distance in inches."""
+    far = side in ("right", "top")
+    start, ruler = gap if far else -gap - thickness, from_corner(ax, far, far)
+    if side in ("left", "right"):
+        inset = ax.inset_axes(
+            (start, 0, thickness, 1), transform=blended_transform_factory(ruler, ax.transAxes)
+        )
+    else:
+        inset = ax.inset_axes(
+            (0, start, 1, thickness), transform=blended_transform_factory(ax.transAxes, ruler)
+        )
+    inset.grid(False)
+    return inset
+
+
+def small_font() -> float:
+    """Give the size of tick labels in points."""
+    return FontProperties(size="small").get_size_in_points()
+
+
+def name_ticks(ax: Axes, along: str, names: Iterable[object], plural: str = "") -> None:
+    """Write a name at 0, 1, 2 and so on. If they cannot all be read, say how many there are instead."""
+    labels = [plain(name) for name in names]
+    axis, length = (ax.xaxis, inches(ax)[0]) if along == "x" else (ax.yaxis, inches(ax)[1])
+    room = 72 * length / max(len(labels), 1)
+    size = min(small_font(), room / 1.1)
+    if size < _SMALLEST_FONT:
+        axis.set_ticks([])
+        axis.set_label_text(f"{len(labels):,} {plural}")
+        return
+    upright = along == "x" and 0.66 * size * max(map(len, labels), default=0) > room
+    axis.set_ticks(range(len(labels)), labels, fontsize=size, rotation=90 if upright else 0)
+    axis.set_tick_params(length=0)
+
+
+def dot_size(n: int) -> float:
+    """Give the area of a dot, in points squared, for a panel that has `n` of them."""
+    return float(np.clip(9_000 / max(n, 1), 3, 48))
+
+
+def name_points(ax: Axes, names: Iterable[object], places: Any, *, every: bool = False) -> None:
+    """Write names beside points, the first ones first. Unless `every`, leave out those that find no room."""
+    ax.autoscale_view()
+    size, frame = 0.88 * small_font(), ax.bbox.extents * 72 / ax.figure.dpi
+    spots = ax.transData.transform(np.reshape(places, (-1, 2))) * 72 / ax.figure.dpi
+    taken = np.empty((0, 4)) if len(spots) > 40 else np.hstack([spots - 2, spots + 2])
+    for name, place, spot in zip(names, places, spots, strict=True):
+        label = plain(name)
+        shape = np.array([0.62 * size * len(label), 1.1 * size])
+        boxes = spot + _SIDES * (shape / 2 + 4)
+        boxes = np.hstack([boxes - shape / 2, boxes + shape / 2])
+        apart = (boxes[:, None, :2] >= taken[:, 2:]) | (boxes[:, None, 2:] <= taken[:, :2])
+        inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:] + 6).all(axis=1)
+        free = apart.any(axis=2).all(axis=1) & inside
+        if free.any() or every:
+            best = free.argmax()
+            across, up = _SIDES[best]
+            align: Any = {"ha": ("center", "left", "right")[across], "va": ("center", "bottom", "top")[up]}
+            ax.annotate(label, place, 4 * _SIDES[best], textcoords="offset points", fontsize=size, **align)
+            taken = np.vstack([taken, boxes[best]])
