@@ -58,7 +58,7 @@ def free_barycenter(
         for step in range(max_iter + 1):
             plans = group.transport(points, mass)
             objective = float(group.average(plans.cost))
-            shift = group.average(plans.images - points)
+            shift = group.average(plans.shifts)
             converged = mass @ (shift**2).sum(axis=1) <= tol * objective + _rounding(points)
             if converged or step == max_iter:
                 break
@@ -72,4 +72,4 @@ def _rounding(points: Floats) -> float:
 
 
 def _solve(source: Floats, mass: Floats, task: tuple[Floats, Floats, Plans | None]) -> Plans:
-    return solve(source, mass, *task)
+    return solve(source, mass, *task, shifts=True)

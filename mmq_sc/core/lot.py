@@ -71,5 +71,5 @@ def gaussian_points(points: Floats, weights: Floats, count: int, seed: int) -> F
 
 
 def _coordinates(reference: Floats, mass: Floats, task: tuple[Floats, Floats]) -> Floats:
-    images = solve(reference, mass, *task).images
-    return (np.sqrt(mass)[:, None] * (images - reference)).reshape(len(images), -1)
+    shifts = solve(reference, mass, *task, shifts=True).shifts
+    return (np.sqrt(mass)[:, None] * shifts).reshape(len(shifts), -1)

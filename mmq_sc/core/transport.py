@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-_COSTS_PER_TASK = 2_000_000
+_COSTS_PER_TASK = 4_000_000
 
 
 class Plans(NamedTuple):
-    """Optimal plans from one source to several targets, each as a padded list of moves."""
+    """Optimal plans from one source to several targets, each as a list of moves; some carry no mass."""
 
     rows: NDArray[np.int32]
     """Targets by moves: the source point that mass leaves."""
@@ -26,34 +26,51 @@ class Plans(NamedTuple):
     """The squared 2-Wasserstein distance to each target."""
     prices: Floats
     """Targets by source points: the dual solution, which is the cost's gradient in the source's weights."""
-    images: Floats
-    """Targets by source points by markers: the mean destination of each point's mass, or the point itself."""
+    shifts: Floats
+    """Targets by source points by markers: the mean move of each point's mass, if asked for."""
 
 
-def solve(source: Floats, mass: Floats, points: Floats, weights: Floats, start: Plans | None = None) -> Plans:
-    """Transport one measure to each of several."""
-    import ot
-    from scipy.spatial.distance import cdist
+def solve(
+    source: Floats,
+    mass: Floats,
+    points: Floats,
+    weights: Floats,
+    start: Plans | None = None,
+    *,
+    shifts: bool = False,
+) -> Plans:
+    """Transport one measure to each of several. Every plan is proved optimal, or this raises.
 
-    count, n, m = len(points), len(source), points.shape[1]
+    ``start`` holds the plans of similar problems, such as those before the source's points were moved.
+    """
+    from . import simplex
+
+    count, (n, n_markers), m = len(points), source.shape, points.shape[1]
+    if (mass.shape, weights.shape, points.shape[2]) != ((n,), (count, m), n_markers):
+        raise ValueError("Transport needs a weight for each point, and the same markers on both sides")
+    moves = np.full((2, count, n + m), -1, np.int32)
+    if start is not None:
+        moves[:] = start.rows, start.columns
     plans = Plans(
-        np.zeros((count, n + m), np.int32),
-        np.zeros((count, n + m), np.int32),
+        moves[0],
+        moves[1],
         np.zeros((count, n + m)),
         np.zeros(count),
         np.zeros((count, n)),
-        np.repeat(source[None], count, axis=0),
+        np.zeros((count, n, n_markers if shifts else 0)),
     )
-    for t in range(count):
-        cost = cdist(source, points[t], "sqeuclidean")
-        scale = cost.max() or 1.0
-        plan, log = ot.emd(np.array(mass), np.array(weights[t]), cost / scale, numItermax=10**9, log=True)
-        if log["result_code"] != 1:
-            raise RuntimeError("A transport problem was not solved to optimality")
-        i, j = np.nonzero(plan)
-        plans.rows[t, : len(i)], plans.columns[t, : len(i)], plans.mass[t, : len(i)] = i, j, plan[i, j]
-        plans.cost[t], plans.prices[t] = plan[i, j] @ cost[i, j], log["u"] * scale
-        plans.images[t, mass > 0] = (plan @ points[t])[mass > 0] / mass[mass > 0, None]
+    # One kind of array, so that the kernel is compiled once.
+    arrays = (np.require(array, np.float64, "CW") for array in (source, mass, points, weights))
+    status = simplex.solve_each(*arrays, plans, *simplex.workspace(n, m, n_markers))
+    if status == simplex.NOT_FINITE:
+        raise ValueError("Transport needs finite points, and weights that are not negative and sum to 1")
+    if status == simplex.TOO_WIDE:
+        raise ValueError(
+            "A few points lie about a million times further out than the rest are apart, too far for exact "
+            "transport; transform the markers (mmq.pp.arcsinh) or gate those cells out (mmq.pp.gate)"
+        )
+    if status != simplex.OPTIMAL:
+        raise RuntimeError("A transport plan could not be proved optimal; please report this as a bug")
     return plans
 
 
