@@ -22,6 +22,8 @@ _STAGES = ((100, 24), (400, 14), (1500, 8))
 _FINAL_STEPS = 5
 _STRIDE = 1.7
 """Going past the mean about halves the number of steps."""
+_MERGE_DISCOUNT = 0.5
+"""Neighbours close the gap that a merge leaves, so it costs less than Ward's formula says."""
 _WORK_PER_TASK = 2e7
 
 
@@ -66,7 +68,7 @@ def refine_atoms(
         tally = count(atoms)
         filled = tally.mass > 0
         gain = (tally.residuals[filled] ** 2 / tally.mass[filled, None]).sum()
-        last = gain <= tolerance * tally.squares.sum() or step == most - 1
+        last = gain <= tolerance * tally.errors.sum() or step == most - 1
         atoms = improve(tally, last=last, relocate=False)
         if last:
             break
@@ -160,7 +162,7 @@ def _relocate(atoms: Any, table: Any) -> None:
         for atom in range(n_atoms):
             if not used[atom] and (wide < 0 or gain[atom] > gain[wide]):
                 wide = atom
-        if wide < 0 or gain[wide] <= _PATIENCE * cost[spare]:
+        if wide < 0 or gain[wide] <= _MERGE_DISCOUNT * cost[spare]:
             return
         used[wide] = True
         share = table[spare, 0] / (table[spare, 0] + table[kept, 0]) if kept != spare else 0.0
@@ -169,6 +171,3 @@ def _relocate(atoms: Any, table: Any) -> None:
             atoms[spare, marker] = atoms[wide, marker]
         atoms[spare, axis[wide]] -= reach[wide]
         atoms[wide, axis[wide]] += reach[wide]
-
-
-_PATIENCE = 0.8

@@ -1,4 +1,4 @@
-"""Local supports: each atom moved towards a sample's own mean in it, as far as its cells justify."""
+"""How samples differ from the shared atoms: their local supports, and how large an error is usual."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,13 @@ def local_supports(atoms: Floats, means: Floats, counts: NDArray[np.int64], kapp
     filled = counts > 0
     share = np.divide(counts, counts + kappa, out=np.zeros(counts.shape), where=filled)
     return atoms + share[:, :, None] * np.where(filled[:, :, None], means - atoms, 0.0)
+
+
+def error_limit(errors: Floats) -> float:
+    """Call an error unusual from 1.5 times the median, if that is also 4 robust deviations on a log scale."""
+    logs = np.log(np.maximum(errors, 1e-24))
+    middle = np.median(logs)
+    return float(np.exp(middle + max(np.log(1.5), 4 * 1.4826 * np.median(np.abs(logs - middle)))))
 
 
 def estimate_kappa(counts: NDArray[np.int64], error: Floats, local_error: Floats) -> float:

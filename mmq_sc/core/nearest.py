@@ -46,14 +46,9 @@ class Tally:
         return self.table[:, 1 : 1 + self.width]
 
     @property
-    def squares(self) -> Floats:
-        """Sums of the squares of those differences."""
-        return self.table[:, 1 + self.width :]
-
-    @property
-    def error(self) -> float:
-        """The sum of squared distances from cells to their atoms."""
-        return float(self.squares[:, : self.atoms.shape[1]].sum(axis=0).sum())
+    def errors(self) -> Floats:
+        """The sum of squared distances from each atom to its cells."""
+        return self.table[:, 1 + self.width : 1 + self.width + self.atoms.shape[1]].sum(axis=1)
 
 
 def nearest(
@@ -112,6 +107,7 @@ def _tally(cells: Any, weights: Any, atoms: Any, table: Any, labels: Any) -> Non
     padded = np.zeros((TILE + LANES, width), cells.dtype)
     found, point, distances = np.empty(TILE, np.int32), np.empty(n_markers), np.empty(n_atoms)
     row_bytes = width * cells.itemsize
+    fetch_step = -(-TILE * row_bytes // (n_blocks * n_markers))
     for start in range(0, n_cells, TILE):
         size = min(TILE, n_cells - start)
         address = np.int64(cells.ctypes.data) + start * row_bytes
@@ -121,7 +117,7 @@ def _tally(cells: Any, weights: Any, atoms: Any, table: Any, labels: Any) -> Non
                     padded[row, marker] = cells[start + row, marker]
             address = np.int64(padded.ctypes.data)
         load_tile(cells, address, width, n_markers, centre, tile)
-        search_tile(tile, n_markers, packed, n_blocks, mask, found)
+        search_tile(tile, n_markers, packed, n_blocks, mask, found, address + TILE * row_bytes, fetch_step)
         for row in range(size):
             if found[row] < 0:
                 for marker in range(n_markers):

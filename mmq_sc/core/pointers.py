@@ -22,12 +22,14 @@ def read(typing: Any, like: Any, address: Any) -> Any:
 @intrinsic
 def prefetch(typing: Any, address: Any) -> Any:
     """Start to bring an address into the cache. Any address is safe."""
+    return types.void(types.int64), lambda context, builder, signature, values: emit_prefetch(
+        builder, *values
+    )
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, flag = builder.inttoptr(values[0], ir.IntType(8).as_pointer()), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
-        builder.call(
-            get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [pointer, *map(flag, (0, 3, 1))]
-        )
 
-    return types.void(types.int64), generate
+def emit_prefetch(builder: ir.IRBuilder, address: Any) -> None:
+    """Write :func:`prefetch` into another intrinsic."""
+    pointer, flag = builder.inttoptr(address, ir.IntType(8).as_pointer()), ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type, flag, flag, flag])
+    function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [pointer, flag(0), flag(3), flag(1)])

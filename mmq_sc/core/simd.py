@@ -15,6 +15,8 @@ from numba.core.cgutils import alloca_once_value, for_range, for_range_slice, ge
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic
 
+from .pointers import emit_prefetch
+
 
 def _tile_shape() -> tuple[int, int]:
     """Choose lanes and vectors so that a block of running scores fills the registers without spilling."""
@@ -52,10 +54,10 @@ class _Vectors:
         return pointer
 
     def load(self, pointer: Any, *terms: Any) -> Any:
-        return self.builder.load(self._vector_at(pointer, terms), align=4)
+        return self.builder.load(self.vector_at(pointer, *terms), align=4)
 
     def store(self, value: Any, pointer: Any, *terms: Any) -> None:
-        self.builder.store(value, self._vector_at(pointer, terms), align=4)
+        self.builder.store(value, self.vector_at(pointer, *terms), align=4)
 
     def splat(self, scalar: Any) -> Any:
         empty = ir.VectorType(scalar.type, self.lanes)(ir.Undefined)
@@ -92,7 +94,7 @@ class _Vectors:
             ]
         return rows
 
-    def _vector_at(self, pointer: Any, terms: Any) -> Any:
+    def vector_at(self, pointer: Any, *terms: Any) -> Any:
         vector = ir.VectorType(pointer.type.pointee, self.lanes)
         return self.builder.bitcast(self.at(pointer, *terms), vector.as_pointer())
 
@@ -131,22 +133,46 @@ def load_tile(
 
 @intrinsic
 def search_tile(
-    typing: Any, tile: Any, n_markers: Any, packed: Any, n_blocks: Any, mask: Any, labels: Any
+    typing: Any,
+    tile: Any,
+    n_markers: Any,
+    packed: Any,
+    n_blocks: Any,
+    mask: Any,
+    labels: Any,
+    coming: Any,
+    step: Any,
 ) -> Any:
     """Label each cell of a tile with its nearest atom, or with -1 if float32 cannot be sure which that is.
 
     ``packed`` is blocks by (1 + markers) by ``BLOCK``: ``|c|^2``, then ``-2c``. A squared distance is not
     negative, so its bits sort as an integer; the atom's number replaces the low bits under ``mask``, and
-    integer minima then keep the best two.
+    integer minima then keep the best two. Meanwhile later cells are fetched, from the address ``coming`` on,
+    ``step`` bytes at a time.
     """
 
-    def emit(b: Any, tile: Any, n_markers: Any, packed: Any, n_blocks: Any, mask: Any, labels: Any) -> None:
+    def emit(
+        b: Any,
+        tile: Any,
+        n_markers: Any,
+        packed: Any,
+        n_blocks: Any,
+        mask: Any,
+        labels: Any,
+        coming: Any,
+        step: Any,
+    ) -> None:
         v, vectors, atoms = _Vectors(b, LANES), range(_VECTORS), range(BLOCK)
         mask = b.trunc(mask, _I32)
         low, high = v.splat(mask), v.splat(b.not_(mask))
 
-        def variables(value: Any) -> list[Any]:
-            return [alloca_once_value(b, value) for _ in vectors]
+        def variables(row: int, values: list[Any]) -> list[Any]:
+            # In the tile's spare rows; as locals, LLVM spills them inside the innermost loop.
+            places = [v.vector_at(tile, (n_markers, TILE), row * TILE + at * LANES) for at in vectors]
+            places = [b.bitcast(place, values[0].type.as_pointer()) for place in places]
+            for place, value in zip(places, values, strict=True):
+                b.store(value, place)
+            return places
 
         def add_products(totals: list[Any], xs: list[Any], ys: list[Any]) -> None:
             for total, x, y in zip(totals, xs, ys, strict=True):
@@ -155,12 +181,14 @@ def search_tile(
         def marker_values(marker: Any) -> list[Any]:
             return [v.load(tile, (marker, TILE), vector * LANES) for vector in vectors]
 
-        norms = variables(v.splat(_F32(0)))
+        sums = [alloca_once_value(b, v.splat(_F32(0))) for _ in vectors]
         with for_range(b, n_markers) as marker:
             xs = marker_values(marker.index)
-            add_products(norms, xs, xs)
+            add_products(sums, xs, xs)
+        norms = variables(0, [b.load(total) for total in sums])
 
-        best, second = variables(v.splat(_I32(_INFINITY_BITS))), variables(v.splat(_I32(_INFINITY_BITS)))
+        best, second = (variables(row, [v.splat(_I32(_INFINITY_BITS))] * _VECTORS) for row in (1, 2))
+        ahead = alloca_once_value(b, coming)
         with for_range(b, n_blocks) as block:
             first_atom = b.mul(block.index, _I64(BLOCK))
             own = v.at(packed, (first_atom, n_markers), first_atom)
@@ -170,32 +198,36 @@ def search_tile(
             ]
             with for_range(b, n_markers) as marker:
                 xs = marker_values(marker.index)
+                emit_prefetch(b, b.load(ahead))
+                b.store(b.add(b.load(ahead), step), ahead)
                 for atom in atoms:
                     factor = v.splat(b.load(v.at(own, (marker.index, BLOCK), BLOCK + atom)))
                     add_products(scores[atom], xs, [factor] * _VECTORS)
-            for atom in atoms:
-                number = v.splat(b.trunc(b.add(first_atom, _I64(atom)), _I32))
-                for score, nearest, next_nearest in zip(scores[atom], best, second, strict=True):
-                    key = b.or_(b.and_(v.bits_as(_I32, b.load(score)), high), number)
-                    loser = v.call("smax", key, b.load(nearest))
-                    b.store(v.call("smin", loser, b.load(next_nearest)), next_nearest)
-                    b.store(v.call("smin", key, b.load(nearest)), nearest)
+            numbers = [v.splat(b.trunc(b.add(first_atom, _I64(atom)), _I32)) for atom in atoms]
+            for vector in vectors:
+                near, far = b.load(best[vector]), b.load(second[vector])
+                for atom in atoms:
+                    key = b.or_(b.and_(v.bits_as(_I32, b.load(scores[atom][vector])), high), numbers[atom])
+                    near, far = v.call("smin", key, near), v.call("smin", v.call("smax", key, near), far)
+                b.store(near, best[vector])
+                b.store(far, second[vector])
 
-        # A score sums terms of at most (|x| + |c|)^2 <= 6 |x|^2 + 3 |x - c|^2, and each step rounds once.
-        rounding = b.fmul(b.sitofp(b.add(n_markers, _I64(5)), _F32), _F32(2.0**-23))
-        truncation = b.fmul(b.sitofp(mask, _F32), _F32(2.0**-21))
-        per_norm = v.splat(b.fmul(rounding, _F32(6)))
-        per_score = v.splat(b.fadd(b.fmul(rounding, _F32(3)), truncation))
+        # A running score stays under |x|^2 + |c|^2 + |x - c|^2 <= 3 (|x|^2 + |x - c|^2), and is rounded by
+        # 2^-24 of that for each marker and a few times more. Either score may be off.
+        rounding = b.fmul(b.sitofp(b.add(n_markers, _I64(6)), _F32), _F32(3 * 2.0**-23))
+        truncation = b.fmul(b.sitofp(b.add(mask, _I32(2)), _F32), _F32(2.0**-23))
+        per_norm, per_score = v.splat(rounding), v.splat(b.fadd(rounding, truncation))
         for vector in vectors:
             near, far = (v.bits_as(_F32, b.and_(b.load(key[vector]), high)) for key in (best, second))
             doubt = v.call("fmuladd", b.load(norms[vector]), per_norm, v.splat(_F32(1e-30)))
             doubt = v.call("fmuladd", near, per_score, doubt)
-            sure = b.fcmp_ordered(">", b.fsub(far, near), doubt)
+            in_range = b.fcmp_ordered("<", b.fadd(near, b.load(norms[vector])), v.splat(_F32(1e36)))
+            sure = b.and_(in_range, b.fcmp_ordered(">", b.fsub(far, near), doubt))
             v.store(
                 b.select(sure, b.and_(b.load(best[vector]), low), v.splat(_I32(-1))), labels, vector * LANES
             )
 
-    return _procedure(emit, tile, n_markers, packed, n_blocks, mask, labels)
+    return _procedure(emit, tile, n_markers, packed, n_blocks, mask, labels, coming, step)
 
 
 @intrinsic

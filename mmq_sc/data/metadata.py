@@ -26,11 +26,15 @@ def constant_columns(descriptions: Sequence[Description]) -> pd.DataFrame:
             dtypes = [series.dtype for series, _ in holders]
             lifted = pd.Series([values.get(name) for name in names], index=names)
             if all(dtype == "category" for dtype in dtypes):
-                order = dict.fromkeys(level for dtype in dtypes for level in dtype.categories)
-                lifted = lifted.astype(pd.CategoricalDtype(list(order), dtypes[0].ordered))
-                lifted = lifted.cat.remove_unused_categories()
+                lifted = lifted.astype(joined_categories(dtypes)).cat.remove_unused_categories()
             columns[column] = lifted
     return pd.DataFrame(columns, index=pd.Index(names))
+
+
+def joined_categories(dtypes: Sequence[Any]) -> pd.CategoricalDtype:
+    """Unite categorical types, keeping the order of their levels."""
+    levels = dict.fromkeys(level for dtype in dtypes for level in dtype.categories)
+    return pd.CategoricalDtype(list(levels), dtypes[0].ordered)
 
 
 def _collect(series: pd.Series, groups: Mapping[str, Rows | None], values: dict[str, Any]) -> bool:

@@ -74,6 +74,16 @@ class Samples(Mapping[str, AnnData]):
         return self.panel.index[self.panel["marker_class"] == "state"].tolist()
 
     @property
+    def pending(self) -> tuple[Step, ...]:
+        """The steps of the recipe that the stored values have not been through yet."""
+        return self.recipe[self._n_applied :]
+
+    @property
+    def shape(self) -> tuple[int]:
+        """The number of samples. With ``samples[positions, ...]``, this lets scikit-learn split them."""
+        return (len(self),)
+
+    @property
     def n_cells(self) -> pd.Series:
         """The number of cells in each sample. After a gate, the first use reads them."""
         with Workers() as workers:
@@ -110,11 +120,11 @@ class Samples(Mapping[str, AnnData]):
 
     def cells(self, name: str, markers: Sequence[str]) -> Cells:
         """Give the reader of one sample on some markers."""
-        return Cells(name, self.sources[self._known(name)], self.recipe[self._n_applied :], markers)
+        return Cells(name, self.sources[self._known(name)], self.pending, markers)
 
     def count(self, workers: Workers) -> dict[str, int]:
         """Count the cells that the recipe keeps, at most once."""
-        if not any(step.drops_cells for step in self.recipe[self._n_applied :]):
+        if not any(step.drops_cells for step in self.pending):
             return {name: source.n_cells for name, source in self.sources.items()}
         readers = [self.cells(name, ()) for name in self if name not in self._counts]
         counts = list(workers.map(Cells.count, readers, label="Gating"))
@@ -126,6 +136,8 @@ class Samples(Mapping[str, AnnData]):
     @overload
     def __getitem__(self, key: list[Any] | slice | np.ndarray) -> Samples: ...
     def __getitem__(self, key: Any) -> AnnData | Samples:
+        if isinstance(key, tuple) and key[1:] == (...,):
+            return self.subset(np.array(list(self), object)[key[0]].tolist())
         if isinstance(key, slice):
             return self.subset(list(self)[key])
         if not pd.api.types.is_list_like(key):

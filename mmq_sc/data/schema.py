@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import Any
 
@@ -20,6 +20,7 @@ SCHEMA = 1
 UNS = "mmq"
 WEIGHTS = "mmq_weights"
 MEANS = "mmq_means"
+SPREAD = "mmq_spread"
 N_CELLS = "mmq_n_cells"
 ERROR = "mmq_error"
 LOCAL_ERROR = "mmq_local_error"
@@ -112,6 +113,8 @@ class Rows:
     n_cells: NDArray[np.int64]
     error: Floats
     local_error: Floats
+    spread: Floats | None = field(default=None, kw_only=True)
+    """Samples by shared atoms: the local error within each atom, which a subset of atoms needs."""
 
     @property
     def counts(self) -> NDArray[np.int64]:
@@ -208,11 +211,12 @@ def build(model: Model, rows: Rows, metadata: pd.DataFrame, var: pd.DataFrame | 
         "kappa": model.kappa,
         "error_limit": model.error_limit,
     }
+    spread = {} if rows.spread is None else {SPREAD: rows.spread}
     return AnnData(
         rows.weights.copy(),
         obs=obs,
         var=pd.DataFrame(index=atoms) if var is None else var.copy(),
-        obsm={WEIGHTS: pd.DataFrame(rows.weights, obs.index, atoms), MEANS: rows.means},
+        obsm={WEIGHTS: pd.DataFrame(rows.weights, obs.index, atoms), MEANS: rows.means, **spread},
         uns={UNS: stored},
     )
 
@@ -255,6 +259,7 @@ def read(adata: AnnData) -> Cohort:
     return Cohort(
         *map(_frozen, (weights, means, obs[N_CELLS].to_numpy(np.int64))),
         *map(_frozen, (obs[ERROR].to_numpy(np.float64), obs[LOCAL_ERROR].to_numpy(np.float64))),
+        spread=_frozen(np.asarray(adata.obsm[SPREAD])) if SPREAD in adata.obsm else None,
         adata=adata,
         model=model,
     )

@@ -40,6 +40,8 @@ class Source(ABC):
     """The file that is read, if any. Such a source must pickle small: Dask workers read it themselves."""
     intensities: bool = False
     """Whether the values came from a cytometer, and so may still need a transform."""
+    transformed: bool = False
+    """Whether the file says that its values have been transformed."""
 
     @abstractmethod
     def chunks(self, columns: Index, start: int, stop: int) -> Iterator[Values]:

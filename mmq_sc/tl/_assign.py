@@ -10,9 +10,9 @@ from ..core.parallel import Workers
 from ..data import schema
 from ..data.convert import AnnDataSource, Selection
 from ..data.labels import Labeller
+from ..data.replay import like_cohort
 from ..data.results import editable
 from ..data.samples import Samples
-from ..data.replay import like_cohort
 
 
 def assign(

@@ -45,7 +45,7 @@ def _summarise(
         atoms = fit_atoms(atoms, None, min(n_atoms, len(atoms)), seed)
     whole = Block(0, cells, 0, cells.source.n_cells, [drawn] if len(drawn) == n_cells else None)
     (tally,) = tally_block([atoms], whole)
-    rows = as_rows(tally.atoms, tally.mass[None], tally.residuals[None], np.array([tally.error]))
+    rows = as_rows(tally.atoms, tally.mass[None], tally.residuals[None], tally.errors[None])
     if method == "individual":
         return rows
     weights = rows.weights if method == "random" else np.full_like(rows.weights, 1 / len(atoms))

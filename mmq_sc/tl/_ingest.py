@@ -8,11 +8,11 @@ from ..core.parallel import Workers
 from ..data import schema
 from ..data.convert import Selection
 from ..data.messages import listed, warn
+from ..data.replay import like_cohort
 from ._individual import summarise_each
 from ._inputs import check_size
 from ._lot import embed_like
 from ._passes import Passes
-from ..data.replay import like_cohort
 
 
 def ingest(
@@ -45,12 +45,22 @@ def ingest(
     ``obs["mmq_poor_fit"]`` flags samples that the atoms fit much worse than the cohort's own.
     :func:`mmq_sc.pp.concat` joins it to `cohort`.
     """
+    new = project(samples, cohort, Selection(sample_key, layer, use_rep), Workers(n_jobs, client))
+    if (poor := new.obs[schema.POOR_FIT]).any():
+        warn(
+            f"The cohort's atoms fit sample {listed(new.obs_names[poor])} badly, so it may hold cells of a new "
+            f"kind or be on another scale; see obs[{schema.POOR_FIT!r}] and mmq.pl.qc"
+        )
+    return new
+
+
+def project(samples: Any, cohort: AnnData, selection: Selection, workers: Workers) -> AnnData:
+    """Do the work of :func:`ingest`."""
     model = schema.read(cohort).model
     model.require_whole("ingest into")
-    samples = like_cohort(samples, model, Selection(sample_key, layer, use_rep))
-    n_atoms = len(model.atom_names)
+    samples, n_atoms = like_cohort(samples, model, selection), len(model.atom_names)
     check_size(len(samples), n_atoms, len(model.all_markers))
-    with Workers(n_jobs, client) as workers:
+    with workers:
         passes = Passes(samples, model.all_markers, workers)
         if model.shared:
             (rows,) = passes.summarise([model.atoms])
@@ -59,9 +69,4 @@ def ingest(
             rows = summarise_each(passes, model.method, n_atoms, len(model.markers), size, seed)
         new = schema.build(model, rows, samples.metadata.reindex(list(samples)), cohort.var)
         embed_like(new, cohort, workers)
-    if (poor := rows.error > model.error_limit).any():
-        warn(
-            f"The cohort's atoms fit sample {listed(new.obs_names[poor])} badly, so it may hold cells of a new "
-            f"kind or be on another scale; see obs[{schema.POOR_FIT!r}] and mmq.pl.qc"
-        )
     return new

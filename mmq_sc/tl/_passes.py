@@ -75,7 +75,7 @@ class Passes:
         """Draw about ``size`` cells of the mean measure, and give their weights."""
         sizes = quotas(self.n_cells, size)
         tasks = list(zip(self.readers, self.n_cells.tolist(), sizes.tolist(), strict=True))
-        points, start = np.empty((sizes.sum(), len(self.markers)), np.float32), 0
+        points, start = np.zeros((sizes.sum(), len(self.markers)), np.float32), 0
         for drawn in self.map(partial(_draw, seed), tasks, "Drawing cells"):
             points = points.astype(np.result_type(points, drawn), copy=False)
             points[start : start + len(drawn)] = drawn
@@ -87,7 +87,7 @@ class Passes:
         shapes = [(len(self.readers), len(atoms)) for atoms in supports]
         counts = [np.zeros(shape) for shape in shapes]
         residuals = [np.zeros((*shape, len(self.markers))) for shape in shapes]
-        squares = np.zeros((len(supports), len(self.readers)))
+        squares = [np.zeros(shape) for shape in shapes]
         blocks, rows = self.blocks(), np.argsort(self.user_order)
         for block, parts in zip(
             blocks, self.map(partial(_sums, supports), blocks, "Counting cells"), strict=True
@@ -95,7 +95,7 @@ class Passes:
             for index, (mass, residual, square) in enumerate(parts):
                 counts[index][rows[block.sample]] += mass
                 residuals[index][rows[block.sample]] += residual
-                squares[index, rows[block.sample]] += square
+                squares[index][rows[block.sample]] += square
         return [as_rows(*parts) for parts in zip(supports, counts, residuals, squares, strict=True)]
 
 
@@ -111,16 +111,14 @@ def tally_block(supports: Sequence[Floats], block: Block) -> list[Tally]:
 
 def as_rows(atoms: Floats, counts: Floats, residuals: Floats, squares: Floats) -> Rows:
     """Turn each sample's sums into weights, means and errors. ``residuals`` is used up."""
-    n_markers, n_cells = atoms.shape[-1], counts.sum(axis=1)
-    residuals /= np.maximum(counts, 1)[:, :, None]
-    shifts = residuals[:, :, :n_markers]
-    explained = (np.einsum("ikj,ikj->ik", shifts, shifts) * counts).sum(axis=1)
+    n_cells, divisor = counts.sum(axis=1), np.maximum(counts, 1)
+    residuals /= divisor[:, :, None]
+    shifts, weights = residuals[:, :, : atoms.shape[1]], counts / n_cells[:, None]
+    spread = np.maximum(squares / divisor - np.einsum("ikj,ikj->ik", shifts, shifts), 0)
     shifts += atoms
     residuals[counts == 0] = np.nan
-    local_error = np.maximum(squares - explained, 0) / n_cells
-    return Rows(
-        counts / n_cells[:, None], residuals, n_cells.astype(np.int64), squares / n_cells, local_error
-    )
+    error, local_error = squares.sum(axis=1) / n_cells, (weights * spread).sum(axis=1)
+    return Rows(weights, residuals, n_cells.astype(np.int64), error, local_error, spread=spread)
 
 
 def _draw(seed: int, task: tuple[Cells, int, int]) -> Values:
@@ -130,5 +128,5 @@ def _draw(seed: int, task: tuple[Cells, int, int]) -> Values:
     return drawn
 
 
-def _sums(supports: Sequence[Floats], block: Block) -> list[tuple[Floats, Floats, float]]:
-    return [(tally.mass, tally.residuals, tally.error) for tally in tally_block(supports, block)]
+def _sums(supports: Sequence[Floats], block: Block) -> list[tuple[Floats, Floats, Floats]]:
+    return [(tally.mass, tally.residuals, tally.errors) for tally in tally_block(supports, block)]

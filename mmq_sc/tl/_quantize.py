@@ -8,12 +8,12 @@ import pandas as pd
 from anndata import AnnData
 
 from ..core.draw import default_size
-from ..core.local import estimate_kappa
+from ..core.local import error_limit, estimate_kappa
 from ..core.parallel import Workers
 from ..core.seeds import Seed, as_seed
 from ..data import limits, recipe, schema
 from ..data.messages import check_choice
-from ..data.samples import Samples, as_samples
+from ..data.samples import as_samples
 from ._fit import fit_draw, fit_pooled, fit_rare
 from ._individual import summarise_each
 from ._inputs import check_scale, check_size, choose_markers, given_atoms
@@ -126,36 +126,17 @@ def quantize(
 
     params = {"method": method, "n_atoms": n_atoms, "n_rare": n_rare, "rng": seed, "given": atoms is not None}
     params["n_cells"] = len(points) if fits else n_cells
-    cohort = new_cohort(samples, support, rows, fitted, state, params)
-    if n_rare:
-        cohort.var[schema.RARE] = np.arange(n_atoms + n_rare) >= n_atoms
-    return cohort
-
-
-def new_cohort(
-    samples: Samples,
-    atoms: np.ndarray,
-    rows: schema.Rows,
-    fitted: list[str],
-    state: list[str],
-    params: dict[str, Any],
-) -> AnnData:
-    """Complete the model from the samples that it was fitted on, and lay out their cohort."""
     model = schema.Model(
-        atoms=atoms,
-        atom_names=list(map(str, range(rows.weights.shape[1]))),
+        atoms=support,
+        atom_names=list(map(str, range(n_atoms + n_rare))),
         markers=fitted,
         state_markers=state,
         recipe=recipe.dump(samples.recipe),
         params=params | samples.selection._asdict(),
-        kappa=estimate_kappa(rows.counts, rows.error, rows.local_error) if len(atoms) else 0.0,
-        error_limit=_error_limit(rows.error),
+        kappa=estimate_kappa(rows.counts, rows.error, rows.local_error) if shared else 0.0,
+        error_limit=error_limit(rows.error),
     )
-    return schema.build(model, rows, samples.metadata.reindex(list(samples)))
-
-
-def _error_limit(errors: np.ndarray) -> float:
-    """Call an error unusual if it is 1.5 times the median and 4 robust deviations above it, on a log scale."""
-    logs = np.log(np.maximum(errors, 1e-24))
-    middle = np.median(logs)
-    return float(np.exp(middle + max(np.log(1.5), 4 * 1.4826 * np.median(np.abs(logs - middle)))))
+    cohort = schema.build(model, rows, samples.metadata.reindex(list(samples)))
+    if n_rare:
+        cohort.var[schema.RARE] = np.arange(n_atoms + n_rare) >= n_atoms
+    return cohort
