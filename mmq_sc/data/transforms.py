@@ -29,9 +29,7 @@ class _OfLinearValues(Step):
 
     def fitted(self, samples: Samples) -> Step:
         _refuse_repeat(self, samples.recipe)
-        if marked := [
-            name for name, source in samples.sources.items() if getattr(source, "transformed", False)
-        ]:
+        if marked := [name for name, source in samples.sources.items() if source.transformed]:
             raise ValueError(
                 f"The file of sample {listed(marked)} is marked as already transformed, so {self.name} would "
                 "transform it twice; leave this step out, or read the original files"

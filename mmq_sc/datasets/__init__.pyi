@@ -1,1 +1,11 @@
+from ._gaussians import ClosedForms as ClosedForms
+from ._gaussians import closed_forms as closed_forms
+from ._gaussians import gaussians as gaussians
+from ._gaussians import rare_population as rare_population
+from ._public import bcr_xl as bcr_xl
+from ._public import eurosat as eurosat
+from ._public import flowcap_aml20 as flowcap_aml20
+from ._public import kang as kang
+from ._public import kidney_igan as kidney_igan
+from ._registry import catalog as catalog
 from ._simulate import simulate as simulate

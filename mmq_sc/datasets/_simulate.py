@@ -78,7 +78,7 @@ def simulate(
     donors, conditions = np.divmod(np.arange(n_samples), len(CONDITIONS))
     return simulated_samples(
         sources,
-        condition=pd.Categorical.from_codes(conditions, CONDITIONS).remove_unused_categories(),
+        condition=pd.Categorical.from_codes(conditions, pd.Index(CONDITIONS)).remove_unused_categories(),
         donor=pd.Categorical([f"D{donor + 1:0{len(str(donors[-1] + 1))}}" for donor in donors]),
     )
 

@@ -23,7 +23,9 @@ class SimulatedSource(ArraySource):
         self.labels, self.populations = labels, populations
 
     def obs(self) -> pd.DataFrame:
-        return pd.DataFrame({"true_population": pd.Categorical.from_codes(self.labels, self.populations)})
+        return pd.DataFrame(
+            {"true_population": pd.Categorical.from_codes(self.labels, pd.Index(self.populations))}
+        )
 
 
 def simulated_samples(sources: Sequence[Source], **columns: Any) -> Samples:

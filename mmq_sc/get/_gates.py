@@ -25,7 +25,7 @@ def gates(samples: Any) -> pd.DataFrame:
     ``after``, and the ``fraction`` kept.
     """
     samples = as_samples(samples)
-    steps = samples.recipe[samples._n_applied :]
+    steps = samples.pending
     labels = {
         stop: step.label if isinstance(step, Gate) else str(step)
         for stop, step in enumerate(steps, 1)

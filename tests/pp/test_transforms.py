@@ -1,6 +1,7 @@
 import pickle
 
 import anndata as ad
+import flowio
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,3 +149,18 @@ def test_steps_take_one_sparse_anndata_and_can_travel(cells, step):
     samples = step(joined, sample_key="sample", layer="raw")
     reader = pickle.loads(pickle.dumps(samples.cells("b", MARKERS[:3])))
     np.testing.assert_array_equal(reader.read(), step(cells)["b"].X)
+
+
+@pytest.mark.parametrize("step", [STEPS["arcsinh"], STEPS["logicle"]])
+def test_files_marked_as_transformed_are_refused(tmp_path, step):
+    with (tmp_path / "done.fcs").open("wb") as file:
+        flowio.create_fcs(file, [1.0, 2.0], ["FL1-A"], metadata_dict={"transformation": "custom"})
+    with pytest.raises(ValueError, match="'done' is marked as already transformed"):
+        step(mmq.io.read_samples(tmp_path))
+
+
+@each_step
+def test_ingest_replays_the_step_without_markers_that_are_not_used(cells, step):
+    cohort = mmq.tl.quantize(step(cells), 4, markers=["CD3"], state_markers=["pS6"])
+    mapped = mmq.tl.ingest({"c": cells["c"][:, ["pS6", "CD3"]].copy()}, cohort)
+    np.testing.assert_array_equal(mapped.obsm["mmq_means"][0], cohort.obsm["mmq_means"][2])
