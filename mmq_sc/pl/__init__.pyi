@@ -9,3 +9,14 @@ from ._measures import displacement as displacement
 from ._measures import component as component
 from ._colors import unit_colors as unit_colors
 from ._colors import group_colors as group_colors
+from ._tests import volcano as volcano
+from ._tests import differential_heatmap as differential_heatmap
+from ._boxes import abundance as abundance
+from ._boxes import state as state
+from ._groups import explain as explain
+from ._groups import permanova as permanova
+from ._groups import classification as classification
+from ._groups import dispersion as dispersion
+from ._checks import markers as markers
+from ._checks import qc as qc
+from ._checks import scan_atoms as scan_atoms

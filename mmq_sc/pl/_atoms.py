@@ -66,7 +66,7 @@ def atoms(
     bars.stairs(shares, edges, orientation="horizontal", fill=True, color=NEUTRAL, lw=0)
     bars.set(ylim=canvas.ax.get_ylim(), yticks=[])
     bars.set_xlabel("% of cells", fontsize="small")
-    bars.xaxis.set_major_locator(MaxNLocator(2, prune="lower"))
+    bars.xaxis.set_major_locator(MaxNLocator(2, steps=(1, 2, 5, 10)))
     bars.tick_params(labelsize="small", length=2)
     bars.spines[["top", "right", "left"]].set_visible(False)
     key = Key(canvas.ax, _BARS + 0.1)

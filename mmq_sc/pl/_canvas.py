@@ -1,6 +1,7 @@
 """Panels of a known size in inches, on a figure that grows to hold their labels."""
 
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -19,6 +20,8 @@ _LONGEST_NAME = 44
 _SMALLEST_FONT = 5.5
 _PAD = 0.08
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
+_OFFSETS = np.vstack([reach * _SIDES for reach in (4, 10, 17, 25, 35)])
+_LEADER = {"arrowstyle": "-", "color": "0.45", "lw": 0.5, "shrinkA": 0, "shrinkB": 2.5, "patchA": None}
 
 
 class Canvas:
@@ -42,12 +45,17 @@ class Canvas:
             panel.grid(False)
             panel.spines[["top", "right"]].set_visible(False)
             panel.tick_params(labelsize="small")
-        self.ax = self.axes[0]
+        self.ax, self._spanning = self.axes[0], False
 
     @property
     def corner(self) -> Axes:
         """The top right panel, which carries what all panels share."""
         return self.axes[self.ncols - 1] if self._own else self.axes[-1]
+
+    def span(self) -> float:
+        """Let what is beside the corner reach down past other rows, and give the inches that it may take."""
+        self._spanning = True
+        return inches(self.corner)[1] * (-(-len(self.axes) // self.ncols) if self._own else 1)
 
     def finish(self, show: bool | None) -> Drawn:
         """Show the plot, or give its Axes."""
@@ -71,14 +79,18 @@ class Canvas:
         for panel, row, column in zip(self.axes, rows, columns, strict=True):
             outer: Any = panel.get_tightbbox()
             margins[row, column] = np.abs(outer.extents - panel.bbox.extents) / figure.dpi + _PAD
+        reach = margins[0, :, 3].max() + self._size[1] + margins[0, -1, 1]
+        if self._spanning and rows[-1]:
+            bare: Any = self.corner.get_tightbbox(bbox_extra_artists=[])
+            margins[0, -1, 1] = (self.corner.bbox.y0 - bare.y0) / figure.dpi + _PAD
         left, right = margins[:, :, [0, 2]].max(axis=0).T
         below, above = margins[:, :, [1, 3]].max(axis=1).T
         width, height = self._size
         ends, floors = np.cumsum(left + width + right), np.cumsum(above + height + below)
-        whole = np.array([ends[-1], floors[-1]])
+        whole = np.array([ends[-1], max(floors[-1], reach)])
         figure.set_size_inches(whole)
         for panel, row, column in zip(self.axes, rows, columns, strict=True):
-            x, y = ends[column] - right[column] - width, floors[-1] - floors[row] + below[row]
+            x, y = ends[column] - right[column] - width, whole[1] - floors[row] + below[row]
             panel.set_position(tuple(np.array([x, y, width, height]) / np.tile(whole, 2)))
 
 
@@ -94,6 +106,11 @@ def plain(text: object) -> str:
     if len(line) > _LONGEST_NAME:
         line = f"{line[: _LONGEST_NAME // 2]}…{line[1 - _LONGEST_NAME // 2 :]}"
     return line.replace("$", r"\$")
+
+
+def wrapped(ax: Axes, name: object) -> str:
+    """Make a name safe to draw, in as many lines as a title needs to stay over its panel."""
+    return textwrap.fill(plain(name), max(int(72 * inches(ax)[0] / (0.66 * small_font())), 12))
 
 
 def inches(ax: Axes) -> tuple[float, float]:
@@ -152,23 +169,32 @@ def dot_size(n: int) -> float:
     return float(np.clip(9_000 / max(n, 1), 3, 48))
 
 
-def name_points(ax: Axes, names: Iterable[object], places: Any, *, every: bool = False) -> None:
-    """Write names beside points, the first ones first. Unless `every`, leave out those that find no room."""
+def name_points(ax: Axes, names: Iterable[object], places: Any, others: Any, *, every: bool = False) -> None:
+    """Write names near points, clear of each other and of the `others`, the first ones first.
+
+    A name that finds no room is left out, unless `every` one is wanted.
+    """
     ax.autoscale_view()
     size, frame = 0.88 * small_font(), ax.bbox.extents * 72 / ax.figure.dpi
-    spots = ax.transData.transform(np.reshape(places, (-1, 2))) * 72 / ax.figure.dpi
-    taken = np.empty((0, 4)) if len(spots) > 40 else np.hstack([spots - 2, spots + 2])
+    spots, dots = (
+        ax.transData.transform(np.reshape(p, (-1, 2))) * 72 / ax.figure.dpi for p in (places, others)
+    )
+    dots = np.unique(dots.round(), axis=0)
+    taken = np.hstack([dots - 2.5, dots + 2.5])
     for name, place, spot in zip(names, places, spots, strict=True):
         label = plain(name)
-        shape = np.array([0.62 * size * len(label), 1.1 * size])
-        boxes = spot + _SIDES * (shape / 2 + 4)
-        boxes = np.hstack([boxes - shape / 2, boxes + shape / 2])
-        apart = (boxes[:, None, :2] >= taken[:, 2:]) | (boxes[:, None, 2:] <= taken[:, :2])
-        inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:] + 6).all(axis=1)
-        free = apart.any(axis=2).all(axis=1) & inside
-        if free.any() or every:
-            best = free.argmax()
-            across, up = _SIDES[best]
-            align: Any = {"ha": ("center", "left", "right")[across], "va": ("center", "bottom", "top")[up]}
-            ax.annotate(label, place, 4 * _SIDES[best], textcoords="offset points", fontsize=size, **align)
-            taken = np.vstack([taken, boxes[best]])
+        half = np.array([0.31 * size * len(label), 0.55 * size])
+        centres = spot + _OFFSETS + np.sign(_OFFSETS) * half
+        low, high = centres - half, centres + half
+        apart = (low[:, None] >= taken[:, 2:]) | (high[:, None] <= taken[:, :2])
+        free = apart.any(axis=2).all(axis=1) & ((low >= frame[:2]) & (high <= frame[2:] + 4)).all(axis=1)
+        if not (free.any() or every):
+            continue
+        best = free.argmax()
+        across, up = np.sign(_OFFSETS[best])
+        style: Any = {"ha": ("center", "left", "right")[across], "va": ("center", "bottom", "top")[up]}
+        if best >= len(_SIDES):
+            style["arrowprops"] = _LEADER | {"relpos": ((1 - across) / 2, (1 - up) / 2)}
+        ax.annotate(label, place, _OFFSETS[best], textcoords="offset points", fontsize=size, **style)
+        leader = np.linspace(spot, spot + _OFFSETS[best], 6)
+        taken = np.vstack([taken, [*low[best], *high[best]], np.hstack([leader, leader])])

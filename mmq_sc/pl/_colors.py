@@ -20,6 +20,12 @@ NEUTRAL = "#7f7f7f"
 UP, DOWN = "#c0392b", "#2166ac"
 DIVERGING = "RdBu_r"
 
+# Not the groups' colours, since both often share a plot. They begin with Paul Tol's "muted" scheme.
+_POPULATIONS = (
+    *("#44aa99", "#cc6677", "#ddcc77", "#88ccee", "#aa4499", "#999933", "#5544aa", "#882255", "#117733"),
+    *("#ee8866", "#6688cc", "#ffaabb", "#bbcc33", "#8c5a2b", "#bb99dd", "#225566", "#99ddbb", "#dd3311"),
+)
+
 
 def palette(n: int) -> list[str]:
     """Give the colours that scanpy gives to `n` categories; where it would turn grey, go on in hues."""
@@ -39,7 +45,8 @@ def unit_colors(cohort: AnnData, level: str = "atom") -> dict[str, str]:
     units = schema.read(cohort).units(level)
     if level == "atom":
         return _named(cohort, schema.CELL_ATOM, units.categories, _hues(len(units)))
-    return _named(cohort, schema.POPULATION, units.categories)
+    colors = [*_POPULATIONS, *_hues(len(units.categories) - len(_POPULATIONS))]
+    return _named(cohort, schema.POPULATION, units.categories, colors)
 
 
 def group_colors(cohort: AnnData, column: str) -> dict[str, str]:

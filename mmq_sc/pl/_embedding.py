@@ -82,7 +82,7 @@ def embedding(
             Key(panel).colorbar(panel.scatter(x, y, c=values, cmap=shades, plotnonfinite=True, **style), "")
         if values is not None:
             panel.set_title(plain(values.name), fontsize="medium")
-        name_points(panel, named.index, named.to_numpy(), every=annotate is not True)
+        name_points(panel, named.index, named.to_numpy(), table, every=annotate is not True)
     return canvas.finish(show)
 
 

@@ -11,7 +11,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from ._canvas import from_corner, inches, plain
+from ._canvas import Canvas, from_corner, inches, plain
 from ._colors import MISSING, MISSING_LABEL
 
 _MOST_ENTRIES = 48
@@ -24,6 +24,11 @@ class Key:
     def __init__(self, ax: Axes, left: float = 0.0, height: float | None = None) -> None:
         self._ax, self._height = ax, height or inches(ax)[1]
         self._x, self._y, self._widest = left + _GAP, 0.0, 0.0
+
+    @classmethod
+    def shared(cls, canvas: Canvas) -> "Key":
+        """Give the margin that explains all the panels of a plot."""
+        return cls(canvas.corner, height=canvas.span())
 
     def colorbar(self, mappable: Any, label: str, **options: Any) -> Colorbar:
         """Add a colour bar; its label is drawn as it is."""

@@ -22,6 +22,8 @@ from ._key import Key
 _STRIP = 0.13
 _MOST_CLUSTERED = 3_000
 _MOST_OPTIMISED = 250
+_UNDER: dict[str, Any] = {"ha": "center", "va": "top", "rotation": 90}
+_BEFORE: dict[str, Any] = {"ha": "right", "va": "center"}
 
 
 class Track:
@@ -83,6 +85,11 @@ def strips(ax: Axes, side: str, tracks: Sequence[Track], names: pd.Index) -> Non
         rgba = track.rgba(names)
         inset.imshow(rgba[:, None] if side == "left" else rgba[None], aspect="auto", interpolation="nearest")
         inset.set_axis_off()
+        if len(tracks) > 1:
+            x, y, style = (0.5, 0, _UNDER) if side == "left" else (0, 0.5, _BEFORE)
+            inset.text(
+                x, y, f"{plain(track.values.name)} ", transform=inset.transAxes, size="x-small", **style
+            )
     if side == "left" and tracks:
         clearance = 3 + 72 * len(tracks) * (_STRIP + 0.02)
         ax.tick_params(axis="y", pad=clearance)

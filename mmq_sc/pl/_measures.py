@@ -14,7 +14,7 @@ from ..data.samples import as_list
 from ._canvas import Canvas, Drawn, Target, check_panels, plain
 from ._colors import NEUTRAL, UP, compared_colors, result_params
 from ._key import dot
-from ._plane import Plane, cells
+from ._plane import Plane, cells, faintest
 
 
 def sample(
@@ -67,9 +67,11 @@ def sample(
         plane.frame(panel, plain(name))
     key = plane.explain(canvas.corner)
     if tables:
-        most = max(table.to_numpy().max() for table in tables)
-        images = [cells(panel, table, most) for panel, table in zip(canvas.axes, tables, strict=True)]
-        key.colorbar(images[0], "relative cell density")
+        most, least = max(table.to_numpy().max() for table in tables) or 1, max(map(faintest, tables))
+        images = [cells(panel, table, most, least) for panel, table in zip(canvas.axes, tables, strict=True)]
+        key.colorbar(
+            images[0], "relative cell density", format="{x:g}", ticks=[0.001, 0.01, 0.1, 1]
+        ).minorticks_off()
     return canvas.finish(show)
 
 

@@ -117,13 +117,13 @@ class Plane:
         """Add the legends for the areas and colours of the circles."""
         key = Key(ax)
         steps = np.outer(10.0 ** np.arange(-7, 1), (1, 2, 5)).ravel()
-        shares = steps[steps <= self._heaviest][::-1][:5:2]
+        shares = steps[steps <= self._heaviest][-5::2]
         sizes = np.sqrt(self._area(ax) * shares)
         entries = [
             (f"{100 * share:g}%", dot("none", size=size, edge=_EDGE))
             for share, size in zip(shares, sizes, strict=True)
         ]
-        key.legend("share of cells", entries, labelspacing=0.8, handlelength=2.4)
+        key.legend("share of cells", entries, labelspacing=0.6, handlelength=2.6, handleheight=1.2)
         if self._populations is not None and self._painted:
             key.groups(self._populations, self._colors)
         return key
@@ -134,15 +134,21 @@ class Plane:
         return float(panel * min(0.14, 0.009 / self._heaviest))
 
 
-def cells(ax: Axes, table: pd.DataFrame, most: float) -> AxesImage:
-    """Draw :func:`mmq_sc.get.density` in greys, on a log scale that ends at `most`."""
+def cells(ax: Axes, table: pd.DataFrame, most: float, least: float | None = None) -> AxesImage:
+    """Draw :func:`mmq_sc.get.density` in greys, on a log scale from `least`, by default one cell, to `most`."""
+    least = np.clip((least or faintest(table)) / most, 1e-3, 0.1)
     edges = [names[[0, -1]] + np.array([-0.5, 0.5]) * (names[1] - names[0]) for names in table.axes[::-1]]
     return ax.imshow(
         np.ma.masked_equal(table.to_numpy(), 0) / most,
         cmap=_CELLS,
-        norm=LogNorm(1e-3, 1),
+        norm=LogNorm(least, 1),
         origin="lower",
         extent=tuple(np.concatenate(edges)),
         aspect="auto",
         interpolation="nearest",
     )
+
+
+def faintest(table: pd.DataFrame) -> float:
+    """Give the least share in a density that is not 0."""
+    return float(table.to_numpy().min(where=table.to_numpy() > 0, initial=1))
