@@ -45,7 +45,7 @@ class Quantized:
         return "Quantized({} samples, {} atoms)".format(*self.shape)
 
 
-class MeanMeasureQuantizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class MeanMeasureQuantizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Fit atoms to a list of samples, and describe any samples by their weights on them.
 
     ``X`` is a list of arrays, DataFrames or AnnData, or :class:`~mmq_sc.Samples`, which stay lazy. The

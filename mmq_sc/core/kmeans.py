@@ -30,7 +30,7 @@ _WORK_PER_TASK = 2e7
 def fit_atoms(
     points: NDArray[Any], weights: Floats | None, n_atoms: int, seed: int, workers: Workers | None = None
 ) -> Floats:
-    """Give ``n_atoms`` atoms for finite points, heaviest first; fewer only if there are fewer distinct points."""
+    """Give ``n_atoms`` atoms for finite points, heaviest first; fewer if there are fewer distinct points."""
     points = np.ascontiguousarray(points)
     weights = np.full(len(points), 1 / len(points)) if weights is None else weights / weights.sum()
     rng = stream(seed, "fit")
@@ -42,7 +42,8 @@ def fit_atoms(
         if len(atoms) == n_atoms:
             break
 
-    schedule, steps_left = [], _FINAL_STEPS
+    schedule: list[tuple[float, int]] = []
+    steps_left = _FINAL_STEPS
     for per_atom, steps in _STAGES:
         size = per_atom * max(n_atoms, 32)
         if 1.5 * size < len(points):
@@ -68,7 +69,7 @@ def refine_atoms(
         tally = count(atoms)
         filled = tally.mass > 0
         gain = (tally.residuals[filled] ** 2 / tally.mass[filled, None]).sum()
-        last = gain <= tolerance * tally.errors.sum() or step == most - 1
+        last = bool(gain <= tolerance * tally.errors.sum()) or step == most - 1
         atoms = improve(tally, last=last, relocate=False)
         if last:
             break

@@ -62,8 +62,8 @@ class Cells:
         if not faults:
             raise ValueError(f"Sample {self.name!r} has values too large to square; transform or gate them")
         raise ValueError(
-            f"Sample {self.name!r} has cells that are NaN or Inf in marker {', '.join(faults[:8])}; drop those "
-            "cells with mmq.pp.drop_nonfinite(samples), or leave the marker out"
+            f"Sample {self.name!r} has cells that are NaN or Inf in marker {', '.join(faults[:8])}; drop "
+            "those cells with mmq.pp.drop_nonfinite(samples), or leave the marker out"
         )
 
     def read(self) -> Values:

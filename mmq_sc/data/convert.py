@@ -43,14 +43,13 @@ class TableSource(ArraySource):
     """A DataFrame of cells: its numeric columns are markers, and the others describe the cells."""
 
     def __init__(self, frame: pd.DataFrame, rows: Rows | None, sample_key: str | None) -> None:
-        kinds = [dtype.kind for dtype in frame.dtypes]
-        names = tuple(map(str, frame.columns))
-        self.frame = frame
+        kinds = [dtype.kind for dtype in frame.dtypes.tolist()]
+        names = tuple(map(str, frame.columns.tolist()))
         self.described = [i for i, kind in enumerate(kinds) if kind not in "fiu" or names[i] == sample_key]
         super().__init__(frame, names, rows)
 
     def obs(self) -> pd.DataFrame:
-        return self.frame.iloc[self.rows, self.described]
+        return self.matrix.iloc[self.rows, self.described]
 
 
 class AnnDataSource(MatrixSource):
@@ -109,7 +108,8 @@ def convert(data: Any, selection: Selection) -> Converted:
         raise ValueError("There are no samples")
 
     sources: dict[str, Source] = {}
-    descriptions, origins = [], {}
+    origins: dict[str, Any] = {}
+    descriptions = []
     for name, part in parts.items():
         table = part.obs if isinstance(part, AnnData | AnnCollection) else part
         groups = split_samples(table, selection.sample_key) or {name: None}
@@ -130,7 +130,7 @@ def convert(data: Any, selection: Selection) -> Converted:
     leader = min(sources)
     return Converted(
         sources,
-        constant_columns(descriptions),
+        constant_columns(descriptions, selection.sample_key),
         _panel(origins[leader], sources, leader, selection),
         _applied_steps(origins, selection),
     )
@@ -273,8 +273,8 @@ def usable_defaults(data: Any, given: Selection, defaults: Selection) -> Selecti
         given = given._replace(sample_key=defaults.sample_key)
     parts = data.values() if isinstance(data, Mapping) else data if _is_list_of_samples(data) else [data]
     annotated = all(isinstance(part, AnnData | AnnCollection) for part in parts)
-    if given.layer is None and given.use_rep is None and annotated:
-        # Cells read from Samples hold in X the values that were chosen.
-        if not any(recipe.RECIPE_KEY in getattr(part, "uns", ()) for part in parts):
-            given = given._replace(layer=defaults.layer, use_rep=defaults.use_rep)
+    # Cells read from Samples hold in X the values that were chosen.
+    chosen = any(recipe.RECIPE_KEY in getattr(part, "uns", ()) for part in parts)
+    if given.layer is None and given.use_rep is None and annotated and not chosen:
+        given = given._replace(layer=defaults.layer, use_rep=defaults.use_rep)
     return given

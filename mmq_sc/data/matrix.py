@@ -1,16 +1,17 @@
 """Sources over things that can be sliced by row: arrays, tables and the matrices of an AnnData."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..core.gather import gather
-from .source import Index, Source, Values, chunk_rows
+from ..core.gather import gather, gather_columns
+from .source import CHUNK_VALUES, Index, Source, Values, chunk_rows
 
 Rows = slice | Index
 
@@ -28,19 +29,17 @@ class MatrixSource(Source):
 
     def chunks(self, columns: Index, start: int, stop: int) -> Iterator[Values]:
         with self.open() as matrix:
-            step = chunk_rows(len(columns)) if isinstance(matrix, np.ndarray) else self._stored_rows()
+            read = _reader(matrix, columns)
+            # Each read from a store has a price, and brings all the columns.
+            step = chunk_rows(len(columns)) if _seeks(matrix) else 16 * chunk_rows(len(self.markers))
             for first in range(start, stop, step):
-                yield _read(matrix, self._locate(slice(first, min(first + step, stop))), columns)
+                yield read(self._locate(slice(first, min(first + step, stop))))
 
     def take(self, columns: Index, rows: Index) -> Values:
         with self.open() as matrix:
-            if isinstance(matrix, np.ndarray):
-                return _read(matrix, self._locate(rows), columns)
+            if _seeks(matrix):
+                return _reader(matrix, columns)(self._locate(rows))
         return super().take(columns, rows)
-
-    def _stored_rows(self) -> int:
-        # Each read from a table or a store has a price, and brings all the columns.
-        return 16 * chunk_rows(len(self.markers))
 
     def _locate(self, rows: Rows) -> Rows:
         if not isinstance(self.rows, slice):
@@ -61,13 +60,33 @@ class ArraySource(MatrixSource):
         return nullcontext(self.matrix)
 
 
-def _read(matrix: Any, rows: Rows, columns: Index) -> Values:
-    if isinstance(matrix, np.ndarray):
-        return gather(np.asarray(matrix), rows, columns)
+def _seeks(matrix: Any) -> bool:
+    return isinstance(matrix, np.ndarray | pd.DataFrame)
+
+
+def _reader(matrix: Any, columns: Index) -> Callable[[Rows], Values]:
     if isinstance(matrix, pd.DataFrame):
-        block = matrix.iloc[rows, columns]
-        dtype = np.float32 if (block.dtypes == np.float32).all() else np.float64
-        return gather(block.to_numpy(dtype, na_value=np.nan), slice(None), np.arange(len(columns)))
+        return _table_reader(matrix, columns)
+    if isinstance(matrix, np.ma.MaskedArray):
+        return lambda rows: gather(matrix[rows].astype(np.float64).filled(np.nan), slice(None), columns)
+    if isinstance(matrix, np.ndarray):
+        return partial(gather, np.asarray(matrix), columns=columns)
+    return partial(_read_stored, matrix, columns)
+
+
+def _table_reader(frame: pd.DataFrame, columns: Index) -> Callable[[Rows], Values]:
+    # Asking pandas for a column costs more than converting a small table whole.
+    if frame.size <= CHUNK_VALUES and (values := frame.to_numpy()).dtype.kind in "fiu":
+        return partial(gather, values, columns=columns)
+    series = [frame.iloc[:, column] for column in columns]
+    if all(isinstance(column.dtype, np.dtype) for column in series):
+        return partial(gather_columns, [column.to_numpy() for column in series])
+    return lambda rows: np.column_stack(
+        [column.array[rows].to_numpy(np.float64, na_value=np.nan) for column in series]
+    )
+
+
+def _read_stored(matrix: Any, columns: Index, rows: Rows) -> Values:
     block = matrix[rows]
     if hasattr(block, "compute"):
         block = block.compute(scheduler="synchronous")

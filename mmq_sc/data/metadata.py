@@ -9,21 +9,26 @@ from natsort import natsorted
 
 from .matrix import Rows
 from .messages import warn
+from .source import CHUNK_VALUES
 
 Description = tuple[pd.DataFrame | None, Mapping[str, Rows | None]]
 """A table of cell annotations, and the rows of each sample in it (``None`` for all)."""
 
 
-def constant_columns(descriptions: Sequence[Description]) -> pd.DataFrame:
+def constant_columns(descriptions: Sequence[Description], sample_key: str | None = None) -> pd.DataFrame:
     """Lift the cell annotations that are constant within every sample."""
     names = [name for _, groups in descriptions for name in groups]
-    tables = [(table, groups) for table, groups in descriptions if table is not None]
+    tables = [
+        (table, groups, table.get(sample_key) if sample_key else None)
+        for table, groups in descriptions
+        if table is not None
+    ]
     columns = {}
-    for column in dict.fromkeys(column for table, _ in tables for column in table.columns):
+    for column in dict.fromkeys(column for table, *_ in tables for column in table.columns):
         values: dict[str, Any] = {}
-        holders = [(table[column], groups) for table, groups in tables if column in table]
-        if all(_collect(series, groups, values) for series, groups in holders):
-            dtypes = [series.dtype for series, _ in holders]
+        holders = [(table[column], groups, keys) for table, groups, keys in tables if column in table]
+        if all(_collect(*holder, values) for holder in holders):
+            dtypes = [series.dtype for series, *_ in holders]
             lifted = pd.Series([values.get(name) for name in names], index=names)
             if all(dtype == "category" for dtype in dtypes):
                 lifted = lifted.astype(joined_categories(dtypes)).cat.remove_unused_categories()
@@ -37,28 +42,43 @@ def joined_categories(dtypes: Sequence[Any]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(list(levels), dtypes[0].ordered)
 
 
-def _collect(series: pd.Series, groups: Mapping[str, Rows | None], values: dict[str, Any]) -> bool:
+def _collect(
+    series: pd.Series, groups: Mapping[str, Rows | None], keys: pd.Series | None, values: dict[str, Any]
+) -> bool:
     """Note each sample's one value of a column; give up at the first sample that has two."""
     array = series.array
-    plain = (
-        array.codes if isinstance(array, pd.Categorical) else series.to_numpy() if _is_numpy(series) else None
-    )
-    for name, rows in groups.items():
-        rows = slice(0, len(series)) if rows is None else rows
-        own = array[rows] if plain is None else plain[rows]
-        if len(own) == 0:
-            continue
-        if plain is None:
-            if len(own[:64].unique()) > 1 or len(own.unique()) > 1:
-                return False
-        elif not ((own == own[0]).all() or pd.isna(own).all()):
-            return False
-        values[name] = array[rows.start if isinstance(rows, slice) else rows[0]]
-    return True
+    plain = array.codes if isinstance(array, pd.Categorical) else array
+    if isinstance(series.dtype, np.dtype) and series.dtype != object:
+        plain = series.to_numpy()
+    spans = {name: slice(0, len(series)) if rows is None else rows for name, rows in groups.items()}
+    firsts = {name: rows.start if isinstance(rows, slice) else rows[0] for name, rows in spans.items()}
+    if len(series) == 0:
+        return True
+    if keys is not None and keys.dtype == "category" and isinstance(plain, np.ndarray):
+        constant = keys.name == series.name or _follows(plain, keys.array.codes, list(firsts.values()))
+    else:
+        # A glance at the first rows settles most columns that vary.
+        constant = all(
+            _is_constant(plain[rows][:64]) and _is_constant(plain[rows]) for rows in spans.values()
+        )
+    if constant:
+        values.update({name: array[row] for name, row in firsts.items()})
+    return constant
 
 
-def _is_numpy(series: pd.Series) -> bool:
-    return isinstance(series.dtype, np.dtype) and series.dtype != object
+def _is_constant(values: Any) -> bool:
+    if isinstance(values, np.ndarray):
+        return bool((values == values[0]).all() or pd.isna(values).all())
+    return len(values.unique()) == 1
+
+
+def _follows(values: np.ndarray, codes: np.ndarray, firsts: list[int]) -> bool:
+    """Compare each row with its sample's first, in the order of memory, however the samples interleave."""
+    expected = np.zeros(int(codes[firsts].max()) + 1, values.dtype)
+    expected[codes[firsts]] = values[firsts]
+    parts = (slice(start, start + CHUNK_VALUES) for start in range(0, len(values), CHUNK_VALUES))
+    gaps = bool(pd.isna(expected).any())
+    return all(np.array_equal(expected.take(codes[part]), values[part], equal_nan=gaps) for part in parts)
 
 
 def storable(metadata: pd.DataFrame) -> pd.DataFrame:

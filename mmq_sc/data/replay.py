@@ -15,8 +15,8 @@ def like_cohort(data: Any, model: Model, selection: Selection) -> Samples:
     samples, steps = as_samples(data, *selection), recipe.load(model.recipe)
     if recipe.dump(samples.recipe) != recipe.dump(steps[: len(samples.recipe)]):
         raise ValueError(
-            f"These samples have been through other steps ({recipe.describe(samples.recipe)}) than the cohort "
-            f"({recipe.describe(steps)}); pass them as they were read, and the cohort's steps are applied"
+            f"These samples have been through other steps ({recipe.describe(samples.recipe)}) than the "
+            f"cohort ({recipe.describe(steps)}); pass them as they were read, and its steps are applied"
         )
     for step in steps[len(samples.recipe) :]:
         samples = samples.with_step(step)

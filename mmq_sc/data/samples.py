@@ -185,8 +185,8 @@ class Samples(Mapping[str, AnnData]):
         cells = self.cells(name, [*var.index, *others])
         values, kept, obs = cells.read(), cells.kept(), source.obs()
         obs = pd.DataFrame(index=np.flatnonzero(kept)) if obs is None else obs[kept].copy()
-        for column, marker in enumerate(others, len(var)):
-            obs[marker] = values[:, column]
+        for position, marker in enumerate(others, len(var)):
+            obs[marker] = values[:, position]
         for column, series in self.metadata.items():
             obs[column] = series.loc[[name]].array.repeat(len(obs))
         if self.labeller is not None:

@@ -132,16 +132,17 @@ class Cohort(Rows):
     def names(self) -> pd.Index:
         return self.adata.obs_names
 
-    def supports(self, support: str = "local") -> Floats:
-        """Give each sample's points, samples by atoms by fitted markers. Points of weight 0 are finite too."""
+    def supports(self, support: str = "local", rows: slice | list[int] = slice(None)) -> Floats:
+        """Give each sample's points, samples by atoms by fitted markers; finite even where weights are 0."""
         check_choice("support", support, ("local", "shared"))
+        weights, atoms = self.weights[rows], self.model.atoms
         if support == "shared":
             self.require_shared("support='shared'")
-            return np.broadcast_to(self.model.atoms, (len(self.weights), *self.model.atoms.shape))
-        means = self.means[:, :, : len(self.model.markers)]
+            return np.broadcast_to(atoms, (len(weights), *atoms.shape))
+        means = self.means[rows, :, : len(self.model.markers)]
         if self.model.shared:
-            return local_supports(self.model.atoms, means, self.counts, self.model.kappa)
-        return np.where(self.weights[:, :, None] > 0, means, means[:, :1])
+            return local_supports(atoms, means, self.counts[rows], self.model.kappa)
+        return np.where(weights[:, :, None] > 0, means, means[:, :1])
 
     def require_shared(self, what: str) -> None:
         """Refuse atom-wise work when atom k is not the same thing in every sample."""
@@ -232,8 +233,8 @@ def read(adata: AnnData) -> Cohort:
         raise ValueError("This cohort has no samples; check the selection that made it")
     if adata.var_names.tolist() != model.atom_names:
         raise ValueError(
-            "This cohort's atoms were sliced, reordered or renamed, which its weights and means do not follow; "
-            "choose atoms with mmq.pp.subset_atoms(cohort, atoms), and name them with mmq.tl.populations"
+            "This cohort's atoms were sliced, reordered or renamed, which its weights and means do not "
+            "follow; choose atoms with mmq.pp.subset_atoms(cohort, atoms), and name them with tl.populations"
         )
     foreign = np.asarray(adata.obs[ID] != model.id)
     if foreign.any():
@@ -257,8 +258,11 @@ def read(adata: AnnData) -> Cohort:
         )
     obs = adata.obs
     return Cohort(
-        *map(_frozen, (weights, means, obs[N_CELLS].to_numpy(np.int64))),
-        *map(_frozen, (obs[ERROR].to_numpy(np.float64), obs[LOCAL_ERROR].to_numpy(np.float64))),
+        weights=_frozen(weights),
+        means=_frozen(means),
+        n_cells=_frozen(obs[N_CELLS].to_numpy(np.int64)),
+        error=_frozen(obs[ERROR].to_numpy(np.float64)),
+        local_error=_frozen(obs[LOCAL_ERROR].to_numpy(np.float64)),
         spread=_frozen(np.asarray(adata.obsm[SPREAD])) if SPREAD in adata.obsm else None,
         adata=adata,
         model=model,

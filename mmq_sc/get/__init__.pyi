@@ -17,6 +17,7 @@ from ._density import distributions as distributions
 from ._dispersion import dispersion as dispersion
 from ._distances import distances as distances
 from ._distances import wasserstein_bounds as wasserstein_bounds
+from ._enrichment import enrichment as enrichment
 from ._explain import displacement as displacement
 from ._explain import explain as explain
 from ._gates import gates as gates

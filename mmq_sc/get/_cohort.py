@@ -75,14 +75,15 @@ def measure(cohort: AnnData, sample: str, *, support: str = "local") -> Measure:
     support
         ``"shared"`` gives the atoms themselves; ``"local"`` moves each towards this sample's mean in it.
     """
-    data = schema.read(cohort[[schema.read(cohort).position(sample)]])
-    points = pd.DataFrame(data.supports(support)[0], data.model.atom_names, data.model.markers, copy=True)
-    keep = np.ones(cohort.n_vars, bool) if data.model.shared else data.weights[0] > 0
-    return Measure(points[keep], data.weights[0][keep])
+    data = schema.read(cohort)
+    row, model = data.position(sample), data.model
+    points = pd.DataFrame(data.supports(support, [row])[0], model.atom_names, model.markers, copy=True)
+    keep = np.ones(cohort.n_vars, bool) if model.shared else data.weights[row] > 0
+    return Measure(points[keep], data.weights[row][keep])
 
 
 def qc(cohort: AnnData) -> pd.DataFrame:
-    """Give each sample's ``n_cells``, ``error``, ``local_error``, and whether the atoms are a ``poor_fit``."""
+    """Give each sample's ``n_cells``, ``error``, ``local_error``, and whether it is a ``poor_fit``."""
     data = schema.read(cohort)
     columns = {"n_cells": data.n_cells, "error": data.error, "local_error": data.local_error}
     return pd.DataFrame(columns | {"poor_fit": data.error > data.model.error_limit}, data.names)

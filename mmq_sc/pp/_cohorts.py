@@ -29,8 +29,8 @@ def concat(cohorts: Iterable[AnnData]) -> AnnData:
     model = parts[0].model
     if any(part.model.id != model.id for part in parts):
         raise ValueError(
-            "These cohorts have different atoms, markers or steps, so their weights cannot be compared; put the "
-            "samples of one on the other's atoms with mmq.tl.ingest, or quantize them together"
+            "These cohorts have different atoms, markers or steps, so their weights cannot be compared; "
+            "put the samples of one on the other's atoms with mmq.tl.ingest, or quantize them together"
         )
     names = pd.Index(np.concatenate([part.names for part in parts]))
     if not names.is_unique:
@@ -70,8 +70,8 @@ def subset_atoms(cohort: AnnData, atoms: Any) -> AnnData:
     n_cells = counts.sum(axis=1)
     if not n_cells.all():
         raise ValueError(
-            f"Sample {listed(data.names[n_cells == 0])} has no cell in these atoms; leave it out first, as in "
-            "cohort[mmq.get.counts(cohort)[atoms].sum(axis=1) > 0]"
+            f"Sample {listed(data.names[n_cells == 0])} has no cell in these atoms; leave it out first, "
+            "as in cohort[mmq.get.counts(cohort)[atoms].sum(axis=1) > 0]"
         )
     weights, means, spread = (
         counts / n_cells[:, None],

@@ -26,10 +26,10 @@ def fit_draw(passes: Passes, points: Values, weights: Floats, n_atoms: int, seed
     atoms = fit_atoms(points, weights, n_atoms, seed, passes.workers)
     if len(atoms) < n_atoms:
         whole = len(points) == passes.n_cells.sum()
-        names = [cells.name for cells in passes.readers]
+        origin, other_way = ("in", "") if whole else ("drawn from", ", or raise n_cells")
         raise ValueError(
-            f"n_atoms={n_atoms} is more than the {len(atoms)} distinct cells {'in' if whole else 'drawn from'} "
-            f"sample {listed(names, 3)}; ask for at most {len(atoms)} atoms{'' if whole else ', or raise n_cells'}"
+            f"n_atoms={n_atoms} is more than the {len(atoms)} distinct cells {origin} sample "
+            f"{listed((cells.name for cells in passes.readers), 3)}; ask for at most {len(atoms)}{other_way}"
         )
     return atoms
 

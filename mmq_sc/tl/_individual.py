@@ -44,7 +44,7 @@ def _summarise(
     if method == "individual":
         atoms = fit_atoms(atoms, None, min(n_atoms, len(atoms)), seed)
     whole = Block(0, cells, 0, cells.source.n_cells, [drawn] if len(drawn) == n_cells else None)
-    (tally,) = tally_block([atoms], whole)
+    (tally,) = tally_block([atoms.astype(np.float64)], whole)
     rows = as_rows(tally.atoms, tally.mass[None], tally.residuals[None], tally.errors[None])
     if method == "individual":
         return rows

@@ -48,8 +48,8 @@ def ingest(
     new = project(samples, cohort, Selection(sample_key, layer, use_rep), Workers(n_jobs, client))
     if (poor := new.obs[schema.POOR_FIT]).any():
         warn(
-            f"The cohort's atoms fit sample {listed(new.obs_names[poor])} badly, so it may hold cells of a new "
-            f"kind or be on another scale; see obs[{schema.POOR_FIT!r}] and mmq.pl.qc"
+            f"The cohort's atoms fit sample {listed(new.obs_names[poor])} badly, so it may hold cells of "
+            f"a new kind or be on another scale; see obs[{schema.POOR_FIT!r}] and mmq.pl.qc"
         )
     return new
 

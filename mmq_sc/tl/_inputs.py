@@ -53,8 +53,8 @@ def given_atoms(atoms: Any, markers: Sequence[str]) -> NDArray[np.float64]:
     values = np.array(atoms, np.float64, order="C")
     if values.ndim != 2 or values.shape[1] != len(markers):
         raise ValueError(
-            f"atoms must be atoms by {len(markers)} markers ({listed(markers)}), and has shape {values.shape}; "
-            "pass a DataFrame whose columns name its markers, or name them with markers=[...]"
+            f"atoms must be atoms by {len(markers)} markers ({listed(markers)}), and has shape "
+            f"{values.shape}; pass a DataFrame with named columns, or name them with markers=[...]"
         )
     limits.check_count("The number of atoms", len(values), most=limits.MAX_ATOMS)
     if not np.isfinite(values).all():
@@ -73,14 +73,16 @@ def check_scale(samples: Samples, markers: Sequence[str], points: Values, allow_
         if linear:
             raise ValueError(
                 f"Marker {listed(linear, 4)} is still on a linear scale (values reach "
-                f"{max(tops[marker] for marker in linear):,.0f}), so the brightest cells would decide everything. "
-                "Transform first with mmq.pp.arcsinh(samples, cofactor): about 5 for mass cytometry, 150 for "
-                "flow, 1,000 to 6,000 for spectral flow. If the scale is intended, pass allow_linear=True"
+                f"{max(tops[marker] for marker in linear):,.0f}), so the brightest cells would decide "
+                "everything. Transform first with mmq.pp.arcsinh(samples, cofactor): about 5 for mass "
+                "cytometry, 150 for flow, 1,000 to 6,000 for spectral flow. If the scale is intended, pass "
+                "allow_linear=True"
             )
     variances = some.var(axis=0)
+    widest = markers[int(variances.argmax())]
     if len(markers) > 2 and variances.max() > _DOMINANT_SHARE * variances.sum():
         warn(
-            f"Marker {markers[variances.argmax()]!r} carries {variances.max() / variances.sum():.1%} of the "
+            f"Marker {widest!r} carries {variances.max() / variances.sum():.1%} of the "
             "variance, so the atoms will see little else; transform it, leave it out, or use mmq.pp.scale"
         )
 

@@ -32,7 +32,7 @@ class Block:
     cells: Cells
     start: int
     stop: int
-    held: list[Values] | None = None
+    held: Sequence[Values] | None = None
 
     def chunks(self) -> Iterable[Values]:
         return self.cells.chunks(self.start, self.stop) if self.held is None else self.held
@@ -53,8 +53,8 @@ class Passes:
         if empty := [cells.name for cells in self.readers if counts[cells.name] == 0]:
             gated = any(samples.sources[name].n_cells for name in empty)
             raise ValueError(
-                f"Sample {listed(empty)} is empty{' after gating' if gated else ''}: it has no cells; leave it "
-                "out, as in samples[samples.n_cells > 0]"
+                f"Sample {listed(empty)} is empty{' after gating' if gated else ''}: it has no cells; "
+                "leave it out, as in samples[samples.n_cells > 0]"
             )
         positions = {cells.name: position for position, cells in enumerate(self.readers)}
         self.user_order = np.array([positions[name] for name in samples])

@@ -54,6 +54,7 @@ FORMS = {
     "big-endian": _each(lambda frame: frame.to_numpy().astype(">f4")),
     "lists": _each(lambda frame: frame.to_numpy().tolist()),
     "sparse": _each(lambda frame: sparse.csr_matrix(frame.to_numpy())),
+    "mixed types": _each(lambda frame: frame.astype({"CD4": float}).assign(note="x")),
     "nullable": _each(lambda frame: frame.astype("Float64")),
     "with text": _each(lambda frame: frame.assign(note="x")[["note", *MARKERS]]),
     "anndata": _each(as_anndata),
@@ -94,6 +95,11 @@ def test_every_form_gives_the_same_cohort(form, tmp_path, monkeypatch):
 def test_markers_are_aligned_by_name():
     swapped = FRAMES | {"s3": FRAMES["s3"][MARKERS[::-1]]}
     assert_same_cohort(mmq.tl.quantize(FRAMES, 8), mmq.tl.quantize(swapped, 8))
+
+
+def test_masked_values_are_missing():
+    with pytest.raises(ValueError, match="NaN or Inf in marker '1'"):
+        mmq.tl.quantize([np.ma.masked_equal([[1, 2], [3, -1]], -1)], 1)
 
 
 def test_integers_are_read_exactly():
