@@ -13,21 +13,22 @@ CLASSES = ("type", "state", "none")
 COMPENSATED = re.compile(r"(FJ)?Comp-")
 """How the name of a channel begins once FlowJo has compensated it."""
 
-# Whole names only, and none that is also a gene or a feature of a shape.
+# Whole names only, and none that is also a gene.
 _BOOKKEEPING = re.compile(
-    r"time(stamp|[ _]?\(.*\)|[ _](msw|lsw))?|(event|cell)[ _.-]?(length|count|number|num|no|id|index|#)|event"
-    r"|(file|sample)[ _.-]?(number|num|no|id|index)|original[ _.]?id|unnamed: \d+|hdr-\w+|mmq_\w+",
+    r"time(stamp|[ _]?\(.*\)|[ _][lm]sw)?|event|(event|cell)[ _.-]?(length|count|number|num|no|id|index|#)"
+    r"|(file|sample)[ _.-]?(number|num|no|id|index)|original[ _.]?id|unnamed: \d+|hdr-\w+"
+    r"|atom|atom_distance|population",
     re.IGNORECASE,
 )
 _CYTOMETRY = {
-    "bookkeeping": r"^(width|pulse.?width|trigger.?pulse.?width|center|offset|residual|amplitude|doublet|index"
-    r"|sort.*|tl[sm]w|info|bckg|190bckg|background)$|^(umap|t-?sne|opt-?sne|flowsom|(meta)?cluster)[ _-]?(\d*|[xy]|id)$",
+    "bookkeeping": r"^((trigger.?)?(pulse.?)?width|center|offset|residual|amplitude|doublet|index|info|tl[sm]w"
+    r"|(190)?bckg|(umap|t-?sne|opt-?sne|flowsom|(meta)?cluster)[ _-]?(\d*|[xy]|id))$",
     "scatter": r"(?<![a-z])[vbry]?[fs]sc(?![a-z])|^[fs]s([ _.-]|\d*$)|scatter|^light.?loss",
-    "viability": r"viab|(?<![a-z])(live|dead|l[/_ .-]?d|fv[sd]\d*|7.?aad|dapi|pi|vivid)(?![a-z\d])|live.?dead"
-    r"|zombie|ghost|cisplatin|sytox|propidium|viakrome|viadye",
-    "DNA": r"(?<![a-z])dna[ _-]?\d?(?![a-z\d]|-[a-z]{2})|intercalator|iridium|hoechst|hoescht|draq",
+    "viability": r"viab|vitality|(?<![a-z])(live|dead|l[/_ .-]?d|fv[sd]\d*|vivid)(?![a-z\d])|live.?dead|zombie"
+    r"|ghost|cisplatin|sytox|propidium|viakrome|viadye|^(7.?aad|dapi)(?![a-z\d])|^pi($| |-[ahw]$)",
+    "DNA": r"(?<![a-z])dna[ _-]?\d?($|[ _(-]+(\d|ir|[ahw]$))|intercalator|iridium|^(hoechst|hoescht|draq)",
     "bead": r"bead|(?<![a-z])eq[46]?(?![a-z\d])",
-    "barcode": r"barcod|(?<![a-z])(bc|mcb)[ _-]?\d+(?![a-z\d])|(?<![a-z])bc$|^bc_|^mahalanobis",
+    "barcode": r"barcod|(?<![a-z])(bc|mcb)([ _-]?\d+(?![a-z\d])|$)|^bc_|^mahalanobis",
 }
 _BY_NAME = {reason: re.compile(pattern, re.IGNORECASE) for reason, pattern in _CYTOMETRY.items()}
 # These metals also carry antibodies, so they count only where the channel has no label of its own.
@@ -35,8 +36,10 @@ _BY_METAL = {"Ir191": "DNA", "Ir193": "DNA", "Ce140": "bead", "Rh103": "viabilit
 _BY_METAL |= {f"Pt{mass}": "viability" for mass in (194, 195, 198)}
 _BY_METAL |= {f"Pd{mass}": "barcode" for mass in (102, 104, 105, 106, 108, 110)}
 _BARE_METAL = re.compile(r"\(?(?:([A-Z][a-z])(\d{3})|(\d{3})([A-Z][a-z]))\)?(?:D[id])?")
+_FROM_A_CYTOMETER = re.compile(
+    r"([FS]SC([-_. ][AHW])?|Event_length|[A-Z][a-z]\d{3}D[id]|(FJ)?Comp-.+-A)( :: .*)?"
+)
 _PULSE = {"-A": "pulse area", "-H": "pulse height", "-W": "pulse width"}
-_ANTIGEN = re.compile(r"(?<![a-z])CD\d", re.IGNORECASE)
 
 
 def default_panel(
@@ -53,7 +56,7 @@ def default_panel(
         chosen = marker_classes(markers, classes)
         reasons = ["by the panel" if own == "none" else "" for own in chosen]
     else:
-        if channels is None:
+        if channels is None and not is_cytometry(markers):
             reasons = ["bookkeeping" if _BOOKKEEPING.fullmatch(marker) else "" for marker in markers]
         else:
             secondary = secondary_channels(tuple(detectors))
@@ -63,6 +66,11 @@ def default_panel(
         {"channel": detectors, "marker_class": chosen, "reason": reasons},
         index=pd.Index(markers, name="marker"),
     )
+
+
+def is_cytometry(names: Iterable[str]) -> bool:
+    """Say whether some of a table's headings are ones that only a cytometer writes."""
+    return any(map(_FROM_A_CYTOMETER.fullmatch, names))
 
 
 def marker_classes(markers: Iterable[str], classes: Iterable[object]) -> list[str]:
@@ -79,7 +87,7 @@ def secondary_channels(channels: tuple[str, ...]) -> dict[str, str]:
     """Find the channels that measure again what another one does, and say how."""
     present = set(channels)
     compensated = {COMPENSATED.sub("", channel) for channel in channels if COMPENSATED.match(channel)}
-    found = {channel: "uncompensated copy" for channel in present & compensated}
+    found = dict.fromkeys(present & compensated, "uncompensated copy")
     # Digital instruments measure a stain by its pulse's area, and analogue ones by its height.
     main = max(("-A", "-H"), key=lambda ending: sum(channel.endswith(ending) for channel in channels))
     for channel in channels:
@@ -95,7 +103,7 @@ def _reason(marker: str, channel: str) -> str:
         return "scatter"
     # Other names of detectors, such as DAPI-A, say nothing of the stain once there is a label.
     for reason, pattern in _BY_NAME.items():
-        if pattern.search(marker) and (reason == "viability" or not _ANTIGEN.search(marker)):
+        if pattern.search(marker):
             return reason
     if metal := _BARE_METAL.fullmatch(marker):
         return _BY_METAL.get((metal[1] or metal[4]) + (metal[2] or metal[3]), "")

@@ -1,23 +1,25 @@
 """Read the events of an FCS file in pieces."""
 
+import copy
 import mmap
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.unpack import unpack_words
 from ..data import recipe
-from ..data.panel import COMPENSATED, secondary_channels
+from ..data.panel import COMPENSATED
 from ..data.source import Index, Values, chunk_rows
 from ._fcs_keywords import Keywords, read_keywords
 from ._fcs_layout import read_layout
-from ._source import FileSource
+from ._source import FileSource, by_piece, distinct, marker_names
 
-SPILLOVER_KEYWORDS = ("$spillover", "spill", "$spill", "spillover")
+NOT_INTENSITIES = "mmq_not_intensities"
+"""Marks the files that we write from values that no cytometer gave."""
+_SPILLOVER_KEYWORDS = ("$spillover", "spill", "$spill", "spillover")
 
 # Mapping spares a copy, but mapped pages count as the process's memory: so map a little at a time.
 _WINDOW_BYTES = 1 << 24
@@ -41,15 +43,15 @@ class FcsSource(FileSource):
             ) from None
         self.n_cells = self.layout.n_events
         numbers = range(1, len(self.layout.fields) + 1)
-        self.channels = _distinct([keywords.get(f"$p{number}n", f"P{number}") for number in numbers])
+        self.channels = distinct([keywords.get(f"$p{number}n", f"P{number}") for number in numbers])
         self.labels = tuple(keywords.get(f"$p{number}s", "") for number in numbers)
-        self.markers = _marker_names(self.channels, self.labels)
+        self.markers = marker_names(self.channels, self.labels)
         self.applied = recipe.load(keywords.get(recipe.RECIPE_KEY, "[]"))
         # TRANSFORMATION=applied and APPLY COMPENSATION=TRUE are found on raw values too, and mean nothing.
         self.transformed = keywords.get("transformation", "").casefold() == "custom"
-        self.intensities = not self.transformed
+        self.intensities = not self.transformed and NOT_INTENSITIES not in keywords
         self.processed = self.transformed or bool(self.applied) or any(map(COMPENSATED.match, self.channels))
-        self.spillover = next((keywords[key] for key in SPILLOVER_KEYWORDS if key in keywords), None)
+        self.spillover = next((keywords[key] for key in _SPILLOVER_KEYWORDS if key in keywords), None)
         # One type for the file, so that a marker's values do not depend on which others are read with it.
         wide = any(field.width == 8 for field in self.layout.fields)
         self._dtype = np.float64 if wide else np.float32
@@ -59,6 +61,13 @@ class FcsSource(FileSource):
         self.check_unchanged()
         with self.path.open("rb") as file:
             return read_keywords(file, self._stamp[0])[0]
+
+    def without_gain(self) -> Self:
+        """Give the same source with its linear channels as they are stored."""
+        result = copy.copy(self)
+        fields = tuple(field if field.decades else field._replace(factor=1.0) for field in self.layout.fields)
+        result.layout = self.layout._replace(fields=fields)
+        return result
 
     def chunks(self, columns: Index, start: int, stop: int) -> Iterator[Values]:
         size = self.layout.event_bytes
@@ -75,12 +84,10 @@ class FcsSource(FileSource):
     def take(self, columns: Index, rows: Index) -> Values:
         size = self.layout.event_bytes
         values = np.empty((len(rows), len(columns)), self._dtype)
-        edges = np.searchsorted(rows, np.arange(0, self.n_cells, max(_WINDOW_BYTES // size, 1)))
-        for first, last in pairwise([*edges, len(rows)]):
-            if first < last:
-                own = rows[first:last].astype(np.intp, copy=False)
-                raw = self._map(int(own[0]), int(own[-1]) + 1)
-                self._decode(raw, (own - own[0]) * size, columns, values[first:last])
+        for _, part in by_piece(rows, np.arange(0, self.n_cells, max(_WINDOW_BYTES // size, 1))):
+            own = rows[part].astype(np.intp, copy=False)
+            raw = self._map(int(own[0]), int(own[-1]) + 1)
+            self._decode(raw, (own - own[0]) * size, columns, values[part])
         return values
 
     def _map(self, start: int, stop: int) -> NDArray[np.uint8]:
@@ -113,22 +120,3 @@ class FcsSource(FileSource):
                 for column, field in enumerate(fields):
                     out[:, column] = field.linear(field.decode(events, layout.big_endian))
         return out
-
-
-def _marker_names(channels: Sequence[str], labels: Sequence[str]) -> tuple[str, ...]:
-    """Name each channel by its label, ``$PnS``, unless that is missing or names another channel too."""
-    secondary = secondary_channels(tuple(channels))
-    primary = {label for channel, label in zip(channels, labels, strict=True) if channel not in secondary}
-    names = [
-        channel
-        if not label or channel.casefold() == "time" or (channel in secondary and label in primary)
-        else label
-        for channel, label in zip(channels, labels, strict=True)
-    ]
-    counts = Counter(names)
-    return _distinct([name if counts[name] == 1 else own for name, own in zip(names, channels, strict=True)])
-
-
-def _distinct(names: Sequence[str]) -> tuple[str, ...]:
-    counts = Counter(names)
-    return tuple(name if counts[name] == 1 else f"{name} (P{n})" for n, name in enumerate(names, 1))

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from natsort import natsorted
@@ -14,24 +14,33 @@ PathLike = str | os.PathLike[str]
 
 
 def find_files(
-    source: PathLike | Iterable[PathLike], suffixes: Collection[str], *, skip: Iterable[object] = ()
+    source: PathLike | Iterable[PathLike],
+    suffixes: Collection[str],
+    *,
+    skip: Iterable[object] = (),
+    choose: Callable[[list[Path]], list[Path]] = list,
 ) -> list[Path]:
     """List the files of a folder, a glob, a path, or a list of these, as absolute paths.
 
     Folders and globs give, in natural order, the files that have one of the lower-case ``suffixes``, are not
-    hidden, and are not among the paths in ``skip``. Subfolders are searched if a folder itself has none.
-    A file that is named outright is always taken.
+    hidden, are not among the paths in ``skip``, and pass ``choose``. Subfolders are searched if a folder
+    itself has none. A file that is named outright is always taken.
     """
     if not isinstance(source, str | os.PathLike | Iterable):
         raise TypeError(f"Give a folder, a glob or a list of paths, not {type(source).__name__}")
     skipped = {absolute(path) for path in skip if isinstance(path, str | os.PathLike)}
+
+    def wanted(paths: Iterable[Path]) -> list[Path]:
+        kept = (p for p in paths if suffix(p) in suffixes and not _is_hidden(p) and p not in skipped)
+        return choose(natsorted((path for path in kept if not _is_folder(path)), key=str))
+
     found: list[Path] = []
     for entry in [source] if isinstance(source, str | os.PathLike) else source:
         if not isinstance(entry, str | os.PathLike):
             raise TypeError(
                 f"Expected a path, not {type(entry).__name__}; for data in memory, see mmq.Samples"
             )
-        found += _expand(entry, suffixes, skipped)
+        found += _expand(entry, wanted, suffixes)
     if not found:
         raise ValueError("The list of files is empty")
     check_samples(len(found))
@@ -53,11 +62,9 @@ def stem(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
-def _expand(entry: PathLike, suffixes: Collection[str], skipped: set[Path]) -> list[Path]:
-    def wanted(paths: Iterable[Path]) -> list[Path]:
-        kept = (p for p in paths if suffix(p) in suffixes and not _is_hidden(p) and p not in skipped)
-        return natsorted((path for path in kept if not _is_folder(path)), key=str)
-
+def _expand(
+    entry: PathLike, wanted: Callable[[Iterable[Path]], list[Path]], suffixes: Collection[str]
+) -> list[Path]:
     path = absolute(entry)
     if _is_folder(path):
         found = wanted(path.iterdir()) or wanted(_below(path))
@@ -68,7 +75,7 @@ def _expand(entry: PathLike, suffixes: Collection[str], skipped: set[Path]) -> l
     else:
         raise FileNotFoundError(f"No file or folder matches {str(entry)!r} (looked for {path})")
     if not found:
-        raise ValueError(f"There are no files in {str(entry)!r} that end in {listed(suffixes, 20)}")
+        raise ValueError(f"There are no samples in {str(entry)!r}; files must end in {listed(suffixes, 20)}")
     return found
 
 

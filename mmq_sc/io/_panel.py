@@ -33,7 +33,7 @@ def apply_panel(
     # Files of one layout are treated once. By name, so that the markers' order is not that of the samples.
     layouts: dict[object, list[str]] = defaultdict(list)
     for name, source in sorted(sources.items()):
-        layouts[source.markers, source.channels, source.classes, source.described].append(name)
+        layouts[source.markers, source.channels, source.classes].append(name)
     groups = list(layouts.values())
     leaders = [sources[names[0]] for names in groups]
     if panel is None:
@@ -45,10 +45,6 @@ def apply_panel(
     for names, table in zip(groups, tables, strict=True):
         markers = tuple(table.index)
         renamed |= {name: sources[name].renamed(markers) for name in names}
-    tables = [
-        table.iloc[[i for i in range(len(table)) if i not in source.described]]
-        for source, table in zip(leaders, tables, strict=True)
-    ]
     joined = pd.concat(tables).reset_index()
     # A marker is in use if any file says so.
     best = joined.iloc[(joined["marker_class"] == "none").argsort(kind="stable")].drop_duplicates("marker")

@@ -16,6 +16,7 @@ import pandas as pd
 from ..data.messages import listed
 from ._files import absolute, suffix
 from ._numbers import typed_columns
+from ._write_csv import FORMULA
 
 Table = str | PathLike[str] | pd.DataFrame
 Names = Mapping[str, Sequence[str]]
@@ -45,7 +46,7 @@ def read_table(
         raise ValueError(
             f"{describe(table)} has several columns named {listed(repeated)}; rename all but one"
         )
-    frame = frame.rename(columns=_known_columns(frame.columns.tolist(), names))
+    frame = frame.rename(columns=known_columns(frame.columns.tolist(), names))
     verbatim = [column for column in (names if text is None else text) if column in frame]
     for column in verbatim:
         frame[column] = [_as_text(value) for value in frame[column]]
@@ -109,7 +110,8 @@ def _filled(rows: Any) -> list[list[str]]:
 
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
-        return value.strip()
+        value = value.strip()
+        return value.removeprefix("'") if FORMULA.match(value) else value  # as write_csv marks it
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return "" if pd.isna(value) else str(value).removesuffix(" 00:00:00")
@@ -120,7 +122,7 @@ def _below_header(rows: list[list[str]], names: Names, table: Table) -> pd.DataF
         raise ValueError(f"{table} is empty")
     # A title may use a column's name too, but fills fewer cells than the header.
     top = rows[:30]
-    named = [row for row in top if _known_columns(row, names)]
+    named = [row for row in top if known_columns(row, names)]
     header = max(named or top, key=lambda row: sum(map(bool, row)) + (not named and not row[0]))
     body = [row for row in rows[rows.index(header) + 1 :] if row != header]
     width = max(map(len, [header, *body]))
@@ -145,7 +147,8 @@ def _counts_rows(cells: list[str]) -> bool:
     return cells in (list(map(str, range(first, first + len(cells)))) for first in (0, 1))
 
 
-def _known_columns(columns: Sequence[str], names: Names) -> dict[str, str]:
+def known_columns(columns: Sequence[str], names: Names) -> dict[str, str]:
+    """Give the reader's own name for each column that it looks for."""
     found = {plain(column): column for column in reversed(columns)}
     renamed = {}
     for name, others in names.items():
