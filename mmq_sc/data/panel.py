@@ -21,11 +21,12 @@ _BOOKKEEPING = re.compile(
     re.IGNORECASE,
 )
 _CYTOMETRY = {
-    "bookkeeping": r"^((trigger.?)?(pulse.?)?width|center|offset|residual|amplitude|doublet|index|info|tl[sm]w"
-    r"|(190)?bckg|(umap|t-?sne|opt-?sne|flowsom|(meta)?cluster)[ _-]?(\d*|[xy]|id))$",
-    "scatter": r"(?<![a-z])[vbry]?[fs]sc(?![a-z])|^[fs]s([ _.-]|\d*$)|scatter|^light.?loss",
-    "viability": r"viab|vitality|(?<![a-z])(live|dead|l[/_ .-]?d|fv[sd]\d*|vivid)(?![a-z\d])|live.?dead|zombie"
-    r"|ghost|cisplatin|sytox|propidium|viakrome|viadye|^(7.?aad|dapi)(?![a-z\d])|^pi($| |-[ahw]$)",
+    "bookkeeping": r"^((trigger.?)?(pulse.?)?width|center|offset|residual|amplitude|doublet|index|info"
+    r"|tl[sm]w|(190)?bckg|(umap|t-?sne|opt-?sne|flowsom|(meta)?cluster)[ _-]?(\d*|[xy]|id))$",
+    "scatter": r"(?<![a-z])[vbry]?[fs]sc(?![a-z]|\dD)|^[fs]s([ _.-]|\d*$)|scatter|^light.?loss",
+    "viability": r"viab|vitality|(?<![a-z])(live|dead|l[/_ .-]?d|fv[sd]\d*|vivid)(?![a-z\d])|live.?dead"
+    r"|zombie|ghost|cisplatin|sytox|propidium|viakrome|viadye"
+    r"|^(7.?aad|dapi)(?![a-z\d])|^pi($| |-[ahw]$)",
     "DNA": r"(?<![a-z])dna[ _-]?\d?($|[ _(-]+(\d|ir|[ahw]$))|intercalator|iridium|^(hoechst|hoescht|draq)",
     "bead": r"bead|(?<![a-z])eq[46]?(?![a-z\d])",
     "barcode": r"barcod|(?<![a-z])(bc|mcb)([ _-]?\d+(?![a-z\d])|$)|^bc_|^mahalanobis",

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +19,7 @@ from ..core.gather import gather
 from ..data.messages import listed
 from ..data.panel import COMPENSATED, is_cytometry
 from ..data.source import Index, Values
-from ._numbers import MISSING
+from ._numbers import MISSING, decimal_marks
 from ._source import AnnotatedSource, by_piece, marker_names
 from ._table import find_delimiter
 
@@ -102,8 +103,12 @@ class CsvSource(TableFileSource):
         head = read_head(self.path)
         self._name_columns(head.names, head.numeric(), sample_key)
         self._delimiter = head.delimiter
-        cells = "".join(row[i] for row in head.rows for i in self._values)
-        self._decimal = "," if "." not in cells and ("," in cells or head.delimiter == ";") else "."
+        commas = {row[i] for row in head.rows for i in self._values if "," in row[i]}
+        points = any("." in row[i] for row in head.rows for i in self._values)
+        # Where 1,200 could be either, it is refused when it is read.
+        self._decimal = (
+            "," if not points and (head.delimiter == ";" or "." not in decimal_marks(commas)) else "."
+        )
         self._offsets, self.n_cells = [head.start], 0
         self._starts: list[int] = []
         with _open(self.path) as file:
@@ -190,7 +195,7 @@ class ParquetSource(TableFileSource):
         self.check_unchanged()
         with self._opened() as file:
             frame = file.read([self._names[i] for i in self._described]).to_pandas()
-        return frame.reset_index(drop=frame.index.name is None).reindex(range(self.n_cells))
+        return frame.reset_index(drop=frame.index.name is None)
 
     def _read(self, columns: Index, rows: Index) -> Iterator[Values]:
         names = [self._names[self._values[column]] for column in columns]
@@ -214,10 +219,15 @@ class ParquetSource(TableFileSource):
             raise ValueError(f"Cannot read {self.path} ({error}); write it again, or leave it out") from None
 
 
-def _open(path: Path) -> Any:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+@contextmanager
+def _open(path: Path) -> Iterator[Any]:
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"Cannot read {path} ({error}); copy it again, or leave it out") from None
 
 
 def _picked(table: pa.Table | pa.RecordBatch, rows: Index, dtype: type) -> Values:
-    matrix = np.array([column.to_numpy(zero_copy_only=False) for column in table.columns], dtype)
+    matrix: Values = np.array([column.to_numpy(zero_copy_only=False) for column in table.columns], dtype)
     return gather(matrix.T, rows, np.arange(len(matrix)))

@@ -13,6 +13,7 @@ from ..core.unpack import unpack_words
 from ..data import recipe
 from ..data.panel import COMPENSATED
 from ..data.source import Index, Values, chunk_rows
+from ..data.step import Step
 from ._fcs_keywords import Keywords, read_keywords
 from ._fcs_layout import read_layout
 from ._source import FileSource, by_piece, distinct, marker_names
@@ -37,6 +38,7 @@ class FcsSource(FileSource):
             with self.path.open("rb") as file:
                 keywords, spans = read_keywords(file, size)
             self.layout = read_layout(keywords, spans, size, scale=scale)
+            self.applied = _applied_steps(keywords)
         except ValueError as error:
             raise ValueError(
                 f"Cannot read {path}: {error}. Copy or export it again, or leave it out"
@@ -46,7 +48,6 @@ class FcsSource(FileSource):
         self.channels = distinct([keywords.get(f"$p{number}n", f"P{number}") for number in numbers])
         self.labels = tuple(keywords.get(f"$p{number}s", "") for number in numbers)
         self.markers = marker_names(self.channels, self.labels)
-        self.applied = recipe.load(keywords.get(recipe.RECIPE_KEY, "[]"))
         # TRANSFORMATION=applied and APPLY COMPENSATION=TRUE are found on raw values too, and mean nothing.
         self.transformed = keywords.get("transformation", "").casefold() == "custom"
         self.intensities = not self.transformed and NOT_INTENSITIES not in keywords
@@ -120,3 +121,10 @@ class FcsSource(FileSource):
                 for column, field in enumerate(fields):
                     out[:, column] = field.linear(field.decode(events, layout.big_endian))
         return out
+
+
+def _applied_steps(keywords: Keywords) -> tuple[Step, ...]:
+    try:
+        return recipe.load(keywords.get(recipe.RECIPE_KEY, "[]"))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise ValueError(f"its keyword {recipe.RECIPE_KEY.upper()} is not a recipe of this version") from None

@@ -67,8 +67,8 @@ def _lacking_error(
     hint = f" (it has {listed([match] if match else spare)})" if spare else ""
     more = f", as do {len(files) - 1:,} more files" if len(files) > 1 else ""
     return ValueError(
-        f"{files[0].path} lacks marker {listed(absent)}{hint}{more}. If a marker has two names, give both one "
-        "antigen in the panel; to use only the markers that all files have, pass intersect=True"
+        f"{files[0].path} lacks marker {listed(absent)}{hint}{more}. If a marker has two names, give both "
+        "one antigen in the panel; to use only the markers that all files have, pass intersect=True"
     )
 
 
@@ -102,8 +102,8 @@ def _from_rows(sources: list[FileSource], rows: list[Row], where: str, intersect
         match = closest(absent[0], [*source.markers, *(source.channels or ())])
         hint = f"{match!r}" if match else listed(source.channels or source.markers)
         raise ValueError(
-            f"{where} lists {listed(absent)}, which no file has, or has only once ({source.path.name} has {hint}); "
-            "correct the row, or make its marker_class 'none'"
+            f"{where} lists {listed(absent)}, which no file has, or has only once "
+            f"({source.path.name} has {hint}); correct the row, or make its marker_class 'none'"
         )
     _check_same_stains(sources, matches, rows)
     return [_table(source, match) for source, match in zip(sources, matches, strict=True)]
@@ -111,8 +111,8 @@ def _from_rows(sources: list[FileSource], rows: list[Row], where: str, intersect
 
 def _match(source: FileSource, rows: list[Row]) -> dict[int, Row]:
     """Find the row for each column: by channel, by marker, by either spelled loosely, and last by antigen."""
-    channels, match = source.channels or source.markers, {}
-    left = dict.fromkeys(rows)
+    channels, left = source.channels or source.markers, dict.fromkeys(rows)
+    match: dict[int, Row] = {}
     for names, spell, by_antigen in (
         (channels, str, False),
         (source.markers, str, False),
@@ -145,8 +145,9 @@ def _check_same_stains(sources: list[FileSource], matches: list[dict[int, Row]],
         for label, source in seen.items():
             if len(seen) > 1 and label != row.antigen and label in antigens:
                 raise ValueError(
-                    f"The panel has {row.antigen!r} in channel {row.key!r}, and {source.path} has {label!r} there, "
-                    "unlike other files. To align the files by their own labels, leave out the panel's channel column"
+                    f"The panel has {row.antigen!r} in channel {row.key!r}, and {source.path} has {label!r} "
+                    "there, unlike other files. To align the files by their own labels, leave out the "
+                    "panel's channel column"
                 )
 
 

@@ -79,7 +79,7 @@ def read_samples(
     samples = Samples(Converted(dict(sources), table, markers, _applied(sources)), **selection._asdict())
     if step := compensation(sources.values(), compensate):
         samples = samples.with_step(step)
-    log.info("%s", samples)
+    log.info(repr(samples))
     return samples
 
 
@@ -99,7 +99,7 @@ def _one_per_file(
     sources = dict(zip(named, _open_all(list(named.values()), selection), strict=True))
     descriptions = [
         (
-            _first_if_constant(source.annotations()) if isinstance(source, AnnotatedSource) else None,
+            _two_rows(source.annotations()) if isinstance(source, AnnotatedSource) else None,
             {name: None},
         )
         for name, source in sources.items()
@@ -107,11 +107,10 @@ def _one_per_file(
     return sources, _with_lifted(table, constant_columns(descriptions))
 
 
-def _first_if_constant(cells: pd.DataFrame) -> pd.DataFrame:
-    """Keep just enough of a file's cells to show which annotations vary, so that memory stays small."""
-    rows = {int((column.factorize()[0] != 0).argmax()) for _, column in cells.items() if len(cells)}
-    firsts = {int(column.notna().argmax()) for _, column in cells.items() if len(cells)}
-    return cells.iloc[sorted(rows | firsts | set(range(min(len(cells), 1))))].copy()
+def _two_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    """Shrink a file's annotations to two rows, which differ in the columns that vary."""
+    ends = [0, -1] if len(cells) else []
+    return pd.DataFrame({key: column.drop_duplicates().array[ends] for key, column in cells.items()})
 
 
 def _split_by_key(

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -73,10 +74,12 @@ def read_sheet(metadata: Table, sample_key: str | None = None) -> pd.DataFrame:
     """Read a sheet, with its columns ``file`` and ``sample_id`` under these names."""
     names = SHEET_COLUMNS | {"sample_id": (*filter(None, [sample_key]), *SHEET_COLUMNS["sample_id"])}
     sheet = read_table(metadata, names)
+    if isinstance(metadata, pd.DataFrame) and "sample_id" not in sheet:
+        index = metadata.index
+        if index.inferred_type == "string" and (index.name is None or "file" not in sheet):
+            return read_table(metadata.rename_axis("sample_id"), names)
     if "file" in sheet or "sample_id" in sheet:
         return sheet
-    if isinstance(metadata, pd.DataFrame) and metadata.index.inferred_type == "string":
-        return read_table(metadata.rename_axis("sample_id"), names)
     raise ValueError(
         f"{describe(metadata)} needs a column 'file' (or 'file_name') or 'sample_id' to be a sample sheet; "
         f"it has {listed(sheet.columns)}"
@@ -107,8 +110,8 @@ def match_files(names: Sequence[str], paths: Sequence[Path]) -> list[list[Path]]
 
 
 def _shared_folders(folders: Sequence[str], path: Path) -> int:
-    own = [_composed(part).casefold() for part in reversed(path.parent.parts)]
-    return len(os.path.commonprefix([own, [folder.casefold() for folder in reversed(folders)]]))
+    pairs = zip(reversed(path.parent.parts), reversed(folders), strict=False)
+    return sum(takewhile(bool, (_composed(own).casefold() == named.casefold() for own, named in pairs)))
 
 
 def _composed(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from io import StringIO
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 from zipfile import BadZipFile
 
 import numpy as np
@@ -18,7 +18,7 @@ from ._files import absolute, suffix
 from ._numbers import typed_columns
 from ._write_csv import FORMULA
 
-Table = str | PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 Names = Mapping[str, Sequence[str]]
 """The columns that a reader looks for, each with its other names, best first."""
 
@@ -31,16 +31,16 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a CSV, TSV or xlsx file, or tidy a DataFrame.
 
-    The columns in ``names`` are found whatever their case and punctuation, and mark the header among any titles.
-    They are renamed to the keys of ``names``, and those in ``text`` (by default, all of them) hold stripped
-    strings, with ``""`` for a blank. The others become numbers if they hold only numbers. Empty rows are dropped.
+    The columns in ``names`` are found whatever their case and punctuation, and mark the header among any
+    titles. They are renamed to the keys of ``names``, and those in ``text`` (by default, all of them) hold
+    stripped strings, with ``""`` for a blank. The others become numbers if they hold only numbers.
     """
     names = names or {}
     if isinstance(table, pd.DataFrame):
         frame = table.reset_index(drop=table.index.name is None or table.index.name in table)
         frame = frame.dropna(how="all").reset_index(drop=True).rename(columns=lambda name: str(name).strip())
     else:
-        rows, delimiter = read_rows(table)
+        rows, delimiter = _read_rows(table)
         frame = _below_header(rows, names, table)
     if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:
         raise ValueError(
@@ -65,8 +65,8 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).casefold())
 
 
-def read_rows(table: str | PathLike[str]) -> tuple[list[list[str]], str]:
-    """Give the rows of a file that are not empty, as stripped text, and the delimiter (``""`` for a workbook)."""
+def _read_rows(table: str | PathLike[str]) -> tuple[list[list[str]], str]:
+    """Give the rows that are not empty, as stripped text, and the delimiter (``""`` for a workbook)."""
     if not isinstance(table, str | PathLike):
         raise TypeError(f"A table is a path or a DataFrame, not {type(table).__name__}")
     path = absolute(table)
