@@ -37,11 +37,13 @@ class Selection(traitlets.HasTraits):
     markers = Names()
     """The markers on x and y, fitted or state markers."""
 
+    _shows_state_markers = True
+
     def __init__(self, cohort: AnnData, **traits: Any) -> None:
         model = schema.read(cohort).model
         self.cohort = cohort
-        self.all_markers = model.all_markers
-        pair = marker_pair(cohort) if len(model.markers) > 1 else (2 * model.all_markers)[:2]
+        self.all_markers = model.all_markers if self._shows_state_markers else model.markers
+        pair = marker_pair(cohort) if len(model.markers) > 1 else (2 * self.all_markers)[:2]
         super().__init__(**{"markers": pair, "color": next(iter(self.groupings()), None)} | traits)
 
     def columns(self) -> list[str]:
