@@ -9,3 +9,4 @@ from ._public import kang as kang
 from ._public import kidney_igan as kidney_igan
 from ._registry import catalog as catalog
 from ._simulate import simulate as simulate
+from ._tissue import tissue as tissue
