@@ -70,7 +70,7 @@ def atoms(
     bars.tick_params(labelsize="small", length=2)
     bars.spines[["top", "right", "left"]].set_visible(False)
     key = Key(canvas.ax, _BARS + 0.1)
-    key.colorbar(image, "scaled expression" if scale else "expression")
+    key.colorbar(image, "scaled marker level" if scale else "marker level")
     for track in tracks:
         divide(canvas.ax, "y", track.values[table.index])
         track.explain(key)

@@ -15,7 +15,7 @@ from ..data import results, schema
 from ..data.limits import check_count
 from ..data.messages import unknown
 from ..data.samples import as_list
-from ._canvas import Canvas, Drawn, Target, dot_size, extent, inches, name_ticks, plain, wrapped
+from ._canvas import Canvas, Drawn, Target, dot_size, extent, inches, name_ticks, plain, title, wrapped
 from ._colors import annotation, as_groups, group_colors, levels, palette, result_params
 from ._tests import tested_groups, unit_labels
 
@@ -146,7 +146,13 @@ def boxes(ax: Axes, values: pd.Series, groups: pd.Series, colors: list[str], pai
     if len(filled):
         lines = {"color": "0.25", "linewidth": 0.8}
         style: Any = {"whiskerprops": lines, "medianprops": lines | {"linewidth": 1.4}, "patch_artist": True}
-        style |= {"widths": 0.6, "showfliers": False, "showcaps": False, "manage_ticks": False}
+        style |= {
+            "widths": 0.6,
+            "showfliers": False,
+            "showcaps": False,
+            "manage_ticks": False,
+            "zorder": 4 if len(y) > 100 else 2,
+        }
         drawn = ax.boxplot([y[codes == code] for code in filled], positions=filled, **style)
         for box, code in zip(drawn["boxes"], filled, strict=True):
             box.set(facecolor=(colors[code], 0.2), edgecolor="0.25", linewidth=0.8)
@@ -209,7 +215,7 @@ def _draw(
     names = list(groups.cat.categories) if groups.dtype == "category" else []
     colors = group_colors(cohort, str(groups.name)) if names else {}
     width = extent(len(names), 0.62, 1.7, 7) if names else 2.2
-    canvas = Canvas(ax, len(panels), size=(width, 2.0), ncols=min(ncols, int(11 // width)))
+    canvas = Canvas(ax, len(panels), size=(width, 2.0), ncols=min(ncols, int(12 // width)))
     for panel, (unit, marker, values) in zip(canvas.axes, panels, strict=True):
         if names:
             boxes(panel, values, groups, [colors[name] for name in names], setting.pairs)
@@ -217,8 +223,8 @@ def _draw(
         else:
             panel.scatter(groups, values, s=dot_size(4 * len(values)) / 2 + 1, c=palette(1)[0], lw=0)
             panel.set_xlabel(plain(groups.name))
-        panel.set_ylabel("% of cells" if marker is None else f"{plain(marker)} (mean)")
-        panel.set_title(wrapped(panel, unit_labels(cohort, [unit], setting.level)[0]), fontsize="medium")
+        panel.set_ylabel("% of cells" if marker is None else wrapped(f"{marker} (mean)", inches(panel)[1]))
+        title(panel, unit_labels(cohort, [unit], setting.level)[0])
         if tests is not None:
             own = tests[tests[setting.level] == unit]
             _write_pvalues(panel, own if marker is None else own[own["marker"] == marker], names)

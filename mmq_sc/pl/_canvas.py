@@ -16,7 +16,7 @@ Drawn = Axes | list[Axes] | None
 Target = Axes | Sequence[Axes] | None
 
 MAX_PANELS = 100
-_LONGEST_NAME = 44
+_LONGEST_NAME = 90
 _SMALLEST_FONT = 5.5
 _PAD = 0.08
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
@@ -108,9 +108,15 @@ def plain(text: object) -> str:
     return line.replace("$", r"\$")
 
 
-def wrapped(ax: Axes, name: object) -> str:
-    """Make a name safe to draw, in as many lines as a title needs to stay over its panel."""
-    return textwrap.fill(plain(name), max(int(72 * inches(ax)[0] / (0.66 * small_font())), 12))
+def wrapped(text: object, length: float, size: str = "medium") -> str:
+    """Make text safe to draw, in lines that are about `length` inches long."""
+    letters = max(int(72 * length / (0.6 * FontProperties(size=size).get_size_in_points())), 8)
+    return "\n".join(map(plain, textwrap.wrap(str(text), letters, max_lines=8, break_on_hyphens=False)))
+
+
+def title(ax: Axes, text: object) -> None:
+    """Give a panel a title that stays over it."""
+    ax.set_title(wrapped(text, inches(ax)[0] + 0.2), fontsize="medium")
 
 
 def inches(ax: Axes) -> tuple[float, float]:
@@ -159,7 +165,10 @@ def name_ticks(ax: Axes, along: str, names: Iterable[object], plural: str = "") 
         axis.set_ticks([])
         axis.set_label_text(f"{len(labels):,} {plural}")
         return
-    upright = along == "x" and 0.66 * size * max(map(len, labels), default=0) > room
+    letters = room / (0.62 * size) if along == "x" else np.inf
+    broken = [textwrap.wrap(label, int(min(letters, 999)) or 1, break_long_words=False) for label in labels]
+    upright = any(len(lines) > 2 or any(len(line) > letters for line in lines) for lines in broken)
+    labels = labels if upright else ["\n".join(lines) for lines in broken]
     axis.set_ticks(range(len(labels)), labels, fontsize=size, rotation=90 if upright else 0)
     axis.set_tick_params(length=0)
 

@@ -8,17 +8,30 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
 from .. import get
 from ..data.messages import listed, unknown
 from ..data.samples import as_list, as_samples
-from ._canvas import Canvas, Drawn, Target, check_panels, dot_size, extent, name_points, name_ticks, plain
+from ._canvas import (
+    Canvas,
+    Drawn,
+    Target,
+    check_panels,
+    dot_size,
+    extent,
+    inches,
+    name_points,
+    name_ticks,
+    wrapped,
+)
 from ._colors import UP, as_groups, paint, palette
 from ._key import Key, dot
 from ._matrix import Track, arrange
 
 _ERROR = "mean squared distance"
+_MOST_TOLD_APART = 40
 
 
 def markers(
@@ -45,7 +58,8 @@ def markers(
     markers
         A panel each; by default the ``type`` and ``state`` markers.
     groupby
-        A metadata column that colours the lines. Without it, up to 20 samples get a colour each.
+        A metadata column that colours the lines. With more than 40 samples, each group's mean is drawn in
+        bold. Without it, up to 20 samples get a colour each.
     n_cells
         The most cells to read from a sample; by default 5,000, and down to 1,000 for large cohorts.
     sample_key, layer, use_rep
@@ -66,9 +80,9 @@ def markers(
     groups = as_groups(ids if groupby is None else samples.metadata[groupby])
     colored = groupby is not None or len(samples) <= 20
     colors = dict(zip(groups.cat.categories, palette(groups.nunique()), strict=True)) if colored else {}
-    table = get.distributions(
-        samples, names, n_cells=n_cells or int(np.clip(5e5 / len(samples), 1_000, 5_000))
-    )
+    n_cells = n_cells or int(np.clip(5e5 / len(samples), 1_000, 5_000))
+    bins = int(np.clip(1.5 * np.sqrt(samples.n_cells.median()), 15, 60))
+    table = get.distributions(samples, names, bins=bins, n_cells=n_cells)
 
     canvas = Canvas(ax, len(names), size=(1.9, 1.25), ncols=ncols)
     style: Any = {"colors": paint(groups, colors) if colored else palette(1), "linewidths": 0.8}
@@ -77,8 +91,19 @@ def markers(
         heights = np.sqrt(table.loc[name])
         curves = np.stack(np.broadcast_arrays(heights.index.to_numpy(), heights.to_numpy().T), axis=-1)
         panel.add_collection(LineCollection(list(curves), **style))
+        if groupby is not None and len(samples) > _MOST_TOLD_APART:
+            # Faint lines would hide all but the largest group.
+            for group, mean in table.loc[name].T.groupby(groups.to_numpy()).mean().iterrows():
+                panel.plot(
+                    np.sqrt(mean),
+                    c=colors[group],
+                    lw=1.4,
+                    path_effects=[withStroke(linewidth=2.6, foreground="white")],
+                )
         panel.set(xlim=heights.index[[0, -1]], ylim=(0, 1.05 * curves[..., 1].max() or 1), yticks=[])
-        panel.set(xlabel=plain(name), ylabel="" if place % canvas.ncols else "√density")
+        panel.set(
+            xlabel=wrapped(name, inches(panel)[0] + 0.2), ylabel="" if place % canvas.ncols else "√density"
+        )
     if colored:
         Key.shared(canvas).groups(groups, colors)
     return canvas.finish(show)

@@ -13,7 +13,7 @@ from ..data import embedding as stored
 from ..data import schema
 from ..data.limits import check_count
 from ..data.samples import as_list
-from ._canvas import Canvas, Drawn, Target, dot_size, extent, name_points, plain
+from ._canvas import Canvas, Drawn, Target, dot_size, extent, name_points, plain, title
 from ._colors import MISSING, group_colors, paint, palette, sample_values
 from ._key import Key
 from ._matrix import Track, heatmap, leaves
@@ -81,7 +81,7 @@ def embedding(
             shades = colormaps.get_cmap(cmap).with_extremes(bad=MISSING)
             Key(panel).colorbar(panel.scatter(x, y, c=values, cmap=shades, plotnonfinite=True, **style), "")
         if values is not None:
-            panel.set_title(plain(values.name), fontsize="medium")
+            title(panel, values.name)
         name_points(panel, named.index, named.to_numpy(), table, every=annotate is not True)
     return canvas.finish(show)
 
@@ -119,7 +119,7 @@ def distances(
     image = heatmap(canvas.ax, table, ("samples", "samples"), rows=tracks, columns=tracks, cmap=cmap, vmin=0)
     margin = Key(canvas.ax)
     embedded = stored.tool_of(cohort, key)
-    margin.colorbar(image, f"{plain(key.upper())} distance" if embedded else "Wasserstein distance")
+    margin.colorbar(image, f"{key.upper()} distance" if embedded else "Wasserstein distance")
     for track in tracks:
         track.explain(margin)
     return canvas.finish(show)

@@ -1,7 +1,7 @@
 """How groups of samples differ as wholes."""
 
-import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from ..data import schema
 from ..data.limits import check_count
 from ..data.samples import as_list
 from ._boxes import boxes, pvalue_text
-from ._canvas import Canvas, Drawn, Target, extent, inches, name_ticks, plain
+from ._canvas import Canvas, Drawn, Target, extent, inches, name_ticks, title, wrapped
 from ._colors import DOWN, NEUTRAL, UP, palette, result_params, unit_name
 from ._key import Key, dot
 from ._matrix import heatmap
@@ -57,13 +57,13 @@ def explain(
     tables = [
         get.explain(cohort, by=by, group=name, key=key).head(check_count("n_top", n_top)) for name in names
     ]
-    reference = plain(result_params(cohort, key)["reference"])
+    reference = result_params(cohort, key)["reference"]
 
     canvas = Canvas(ax, len(tables), size=(2.8, extent(len(tables[0]), 0.2, 1, 9)), ncols=ncols)
     for panel, name, table in zip(canvas.axes, names, tables, strict=True):
         panel.barh(range(len(table)), 100 * table["share"], color=np.where(table["shift"] > 0, UP, DOWN))
         panel.set(ylim=(len(table) - 0.4, -0.6), xlabel="% of squared LOT distance")
-        panel.set_title(f"{plain(name)} vs {reference}", fontsize="medium")
+        title(panel, f"{name} vs {reference}")
         name_ticks(panel, "y", _part_names(table), "parts")
     entries = [("higher", dot(UP, marker="s")), ("lower", dot(DOWN, marker="s"))]
     Key(canvas.corner).legend("marker is", entries)
@@ -97,7 +97,7 @@ def permanova(
     ax.set(xlabel="pseudo-F", ylabel="permutations")
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     summary = f"R² = {test['r2']:.2f}, p = {pvalue_text(test['pvalue'])}"
-    ax.set_title(f"{plain(test['groupby'])}: {summary}", fontsize="medium")
+    title(ax, f"{test['groupby']}: {summary}")
     shuffled = "permuted" if pairs is None else f"permuted within {pairs}"
     Key(ax).legend(None, [("observed", observed), (shuffled, dot(NEUTRAL, marker="s"))])
     return canvas.finish(show)
@@ -144,9 +144,9 @@ def classification(
     left.axhline(1 / len(counts), color="0.4", lw=0.7, ls="--")
     left.text(-0.55, 1 / len(counts) + 0.015, "chance, if balanced", fontsize="x-small", color="0.3")
     left.set(ylim=(0, 1.04), ylabel=f"{label} on held-out samples")
-    left.set_title(f"{len(tables[0]):,} splits", fontsize="medium")
+    title(left, f"{len(tables[0]):,} splits")
     _confusion(right, counts)
-    _notice(left, counts.attrs["notice"], 2 * side + 1.5)
+    _notice(left, counts.attrs["notice"])
     return canvas.finish(show)
 
 
@@ -177,7 +177,7 @@ def dispersion(
         side = extent(len(groups), 0.25, 2.5, 7)
         canvas = Canvas(ax, size=(side, side))
         image = heatmap(canvas.ax, half.fillna(half.T), ("groups", "groups"), cmap="magma_r", vmin=0)
-        Key(canvas.ax).colorbar(image, label.replace(" W", "\nW"))
+        Key(canvas.ax).colorbar(image, label)
     else:
         canvas, rows = Canvas(ax, size=(3.6, extent(len(table), 0.27, 0.7, 6))), np.arange(len(table))
         entries = [("quantized samples", dot("black"))]
@@ -190,7 +190,7 @@ def dispersion(
         names = [forms[row.statistic].format(row.group, row.other) for row in table.itertuples()]
         name_ticks(canvas.ax, "y", names)
         Key(canvas.ax).legend(None, entries)
-    _notice(canvas.ax, table.attrs["notice"], inches(canvas.ax)[0] + 1.5)
+    _notice(canvas.ax, table.attrs["notice"])
     return canvas.finish(show)
 
 
@@ -198,7 +198,7 @@ def _confusion(ax: Axes, counts: pd.DataFrame) -> None:
     shares = 100 * counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
     image = heatmap(ax, shares, ("classes", "classes"), cmap="Blues", vmin=0, vmax=100)
     ax.set(xlabel="predicted", ylabel="true")
-    ax.set_title(plain(counts.attrs["target"]), fontsize="medium")
+    title(ax, counts.attrs["target"])
     if min(inches(ax)) / len(counts) > 0.2:
         for row, column in zip(*np.nonzero(counts.to_numpy()), strict=True):
             color = "white" if shares.iat[row, column] > 55 else "black"
@@ -208,11 +208,11 @@ def _confusion(ax: Axes, counts: pd.DataFrame) -> None:
     Key(ax).colorbar(image, "% of true class")
 
 
-def _notice(ax: Axes, notice: str | None, width: float) -> None:
+def _notice(ax: Axes, notice: str | None) -> None:
     """Write a tool's warning under its plot, so that it travels with the picture."""
     if notice:
-        text = textwrap.fill(notice, int(width * 16)).replace("$", r"\$")
-        place = {"xy": (0, 0), "xycoords": ("axes fraction", ax.xaxis), "xytext": (0, -8)}
+        text = wrapped(notice, inches(ax)[0] + 0.4, "x-small")
+        place: Any = {"xy": (0, 0), "xycoords": ("axes fraction", ax.xaxis.get_tightbbox), "xytext": (0, -8)}
         ax.annotate(text, **place, textcoords="offset points", va="top", fontsize="x-small", color=UP)
 
 

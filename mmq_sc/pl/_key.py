@@ -11,7 +11,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from ._canvas import Canvas, from_corner, inches, plain
+from ._canvas import Canvas, from_corner, inches, plain, wrapped
 from ._colors import MISSING, MISSING_LABEL
 
 _MOST_ENTRIES = 48
@@ -31,14 +31,14 @@ class Key:
         return cls(canvas.corner, height=canvas.span())
 
     def colorbar(self, mappable: Any, label: str, **options: Any) -> Colorbar:
-        """Add a colour bar; its label is drawn as it is."""
+        """Add a colour bar; `options` go to matplotlib."""
         length = 1.3
         self._reserve(length)
         bounds = (self._x, -self._y - length, 0.12, length)
         inset = self._ax.inset_axes(bounds, transform=from_corner(self._ax, 1, 1))
         inset.grid(False)
         bar = self._ax.figure.colorbar(mappable, cax=inset, **options)
-        bar.set_label(label, fontsize="small")
+        bar.set_label(wrapped(label, length + 0.3, "small"), fontsize="small")
         inset.tick_params(labelsize="small", length=2)
         inset.spines[:].set_linewidth(0.5)
         self._advance(*self._measure(inset))

@@ -51,7 +51,7 @@ class Track:
 
     def explain(self, key: Key) -> None:
         if self.colors is None:
-            key.colorbar(self.scale, plain(self.values.name))
+            key.colorbar(self.scale, str(self.values.name))
         else:
             key.groups(self.values, self.colors, marker="s")
 
@@ -68,7 +68,7 @@ def heatmap(
 ) -> AxesImage:
     """Draw a table with its names, and a strip for each annotation of its rows and columns."""
     colors = colormaps.get_cmap(cmap).with_extremes(bad=MISSING)
-    image = ax.imshow(table.to_numpy(float), cmap=colors, aspect="auto", **_pixels(table.shape) | options)
+    image = ax.imshow(table.to_numpy(float), cmap=colors, aspect="auto", interpolation="nearest", **options)
     ax.spines[:].set_visible(False)
     ax.set(ylabel=_axis_label(table.index), xlabel=_axis_label(table.columns))
     name_ticks(ax, "y", table.index, plurals[0])
@@ -134,11 +134,6 @@ def unit_order(cohort: AnnData, level: str = "atom") -> pd.Index:
 def z_scores(table: pd.DataFrame) -> pd.DataFrame:
     """Put each column on its own colour scale."""
     return (table - table.mean()) / table.std(ddof=0).replace(0, 1)
-
-
-def _pixels(shape: tuple[int, ...]) -> dict[str, Any]:
-    # With more rows than pixels, "nearest" would drop some altogether.
-    return {"interpolation": "nearest" if max(shape) <= 700 else "auto"}
 
 
 def _axis_label(names: pd.Index) -> str:

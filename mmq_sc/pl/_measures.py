@@ -11,10 +11,10 @@ from .. import get
 from ..data import schema
 from ..data.measure import Measure
 from ..data.samples import as_list
-from ._canvas import Canvas, Drawn, Target, check_panels, plain
+from ._canvas import Canvas, Drawn, Target, check_panels
 from ._colors import NEUTRAL, UP, compared_colors, result_params
 from ._key import dot
-from ._plane import Plane, cells, faintest
+from ._plane import MOST_ARROWS, Plane, cells, faintest
 
 
 def sample(
@@ -64,13 +64,16 @@ def sample(
     canvas = Canvas(ax, len(names), ncols=ncols)
     for panel, name, measure in zip(canvas.axes, names, measures, strict=True):
         plane.circles(panel, measure, plane.colors(measure, UP))
-        plane.frame(panel, plain(name))
+        plane.frame(panel, name)
     key = plane.explain(canvas.corner)
     if tables:
         most, least = max(table.to_numpy().max() for table in tables) or 1, max(map(faintest, tables))
         images = [cells(panel, table, most, least) for panel, table in zip(canvas.axes, tables, strict=True)]
         key.colorbar(
-            images[0], "relative cell density", format="{x:g}", ticks=[0.001, 0.01, 0.1, 1]
+            images[0],
+            "relative cell density",
+            format="{x:g}",
+            ticks=[0.001, 0.01, 0.1, 0.5, 1] if least > most / 10 else None,
         ).minorticks_off()
     return canvas.finish(show)
 
@@ -123,7 +126,7 @@ def barycenter(
     else:
         for panel, (name, measure) in zip(canvas.axes, measures.items(), strict=True):
             plane.circles(panel, measure, plane.colors(measure, colors[name]))
-            plane.frame(panel, plain(labels[name]))
+            plane.frame(panel, labels[name])
         plane.explain(canvas.corner)
     return canvas.finish(show)
 
@@ -157,8 +160,8 @@ def displacement(
     """
     names = list(get.explain(cohort, key=key)["group"].unique()) if group is None else as_list(group)
     moves = [get.displacement(cohort, name, key=key) for name in names]
-    start = result_params(cohort, key).get("reference", "reference")
-    titles = [f"{plain(schema.label(start))} → {plain(name)}" for name in names]
+    start = result_params(cohort, key)["reference"]
+    titles = [f"{start} → {schema.label(name)}" for name in names]
     return _moves(cohort, moves, titles, markers, ncols, ax, show)
 
 
@@ -218,6 +221,8 @@ def _moves(
     for panel, (start, end), title in zip(canvas.axes, moves, titles, strict=True):
         plane.circles(panel, start, plane.colors(start, NEUTRAL), alpha=0.25)
         plane.arrows(panel, start, end, plane.colors(start, UP))
-        plane.frame(panel, title)
+        plane.frame(
+            panel, title + (f", the {MOST_ARROWS} largest moves" if len(start.weights) > MOST_ARROWS else "")
+        )
     plane.explain(canvas.corner)
     return canvas.finish(show)

@@ -17,12 +17,13 @@ from ..data import schema
 from ..data.measure import Measure
 from ..data.messages import unknown
 from ..data.samples import as_list
-from ._canvas import inches, plain
+from ._canvas import inches, plain, title
 from ._colors import atom_populations, paint, unit_colors
 from ._key import Key, dot
 
 _CELLS = ListedColormap(colormaps["Greys"](np.linspace(0.1, 0.8, 128)))
 _EDGE = "#222222"
+MOST_ARROWS = 150
 
 
 def marker_pair(cohort: AnnData, markers: Sequence[str] | None = None) -> list[str]:
@@ -76,11 +77,11 @@ class Plane:
         pairs = zip(self.limits, density.axes[::-1], strict=True)
         self.limits = [[min(low, centres[0]), max(high, centres[-1])] for (low, high), centres in pairs]
 
-    def frame(self, ax: Axes, title: str = "") -> None:
-        """Set a panel's limits and labels; the title is drawn as it is."""
+    def frame(self, ax: Axes, heading: object = "") -> None:
+        """Set a panel's limits, labels and title."""
         ax.set(xlim=self.limits[0], ylim=self.limits[1])
         ax.set(xlabel=plain(self.markers[0]), ylabel=plain(self.markers[1]))
-        ax.set_title(title, fontsize="medium")
+        title(ax, heading)
 
     def colors(self, measure: Measure, default: str) -> NDArray[Any]:
         """Colour points by population if they are atoms that have one."""
@@ -98,9 +99,15 @@ class Plane:
         return ax.scatter(*points[order].T, s=areas, c=fills, alpha=alpha, edgecolors=_EDGE, linewidths=0.4)
 
     def arrows(self, ax: Axes, start: Measure, end: Measure, colors: NDArray[Any]) -> None:
-        """Draw an arrow from each point to its match; the more mass it carries, the bolder it is."""
+        """Draw an arrow from each point to its match; the more mass it carries, the bolder it is.
+
+        Of very many, only those with the most mass times squared length are drawn.
+        """
         (tails, weights), (heads, _) = self.flat(start), self.flat(end)
-        order = np.argsort(weights, kind="stable")[np.count_nonzero(weights == 0) :]
+        work = weights * ((heads - tails) ** 2).sum(axis=1)
+        order = np.argsort(work, kind="stable")[np.count_nonzero(work == 0) :][-MOST_ARROWS:]
+        if not len(order):
+            return
         boldness = np.sqrt(weights[order] / weights.max())
         fills = np.column_stack([colors[order, :3], 0.35 + 0.65 * boldness])
         shape: Any = {
@@ -136,7 +143,7 @@ class Plane:
 
 def cells(ax: Axes, table: pd.DataFrame, most: float, least: float | None = None) -> AxesImage:
     """Draw :func:`mmq_sc.get.density` in greys, on a log scale from `least`, by default one cell, to `most`."""
-    least = np.clip((least or faintest(table)) / most, 1e-3, 0.1)
+    least = np.clip((least or faintest(table)) / most, 1e-3, 0.5)
     edges = [names[[0, -1]] + np.array([-0.5, 0.5]) * (names[1] - names[0]) for names in table.axes[::-1]]
     return ax.imshow(
         np.ma.masked_equal(table.to_numpy(), 0) / most,

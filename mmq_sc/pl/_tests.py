@@ -14,7 +14,7 @@ from ..data import schema
 from ..data.limits import check_count
 from ..data.messages import unknown
 from ..data.samples import as_list
-from ._canvas import Canvas, Drawn, Target, beside, dot_size, extent, name_points, name_ticks, plain
+from ._canvas import Canvas, Drawn, Target, beside, dot_size, extent, name_points, plain, title
 from ._colors import DIVERGING, DOWN, UP, as_groups, group_colors, unit_name
 from ._key import Key, dot
 from ._matrix import Track, arrange, divide, heatmap, z_scores
@@ -60,7 +60,7 @@ def volcano(
     top = 1.12 * -np.log10(max(min(table["padj"].fillna(1).min(), alpha), 1e-300))
 
     canvas = Canvas(ax, len(parts), size=(3.8, 3.4), ncols=ncols)
-    for panel, (title, part) in zip(canvas.axes, parts.items(), strict=True):
+    for panel, (heading, part) in zip(canvas.axes, parts.items(), strict=True):
         part = part.dropna(subset="padj").sort_values("pvalue", kind="stable")
         places = np.column_stack([part["effect"], -np.log10(part["padj"].clip(lower=1e-300))])
         found = (part["padj"] < alpha).to_numpy()
@@ -69,7 +69,7 @@ def volcano(
         panel.axhline(-np.log10(alpha), color="0.4", lw=0.7, ls="--")
         panel.set(xlim=(-reach, reach), ylim=(-0.03 * top, top))
         panel.set(xlabel=plain(table.attrs["effect"]), ylabel="\N{MINUS SIGN}log10 adjusted p")
-        panel.set_title(title, fontsize="medium")
+        title(panel, heading)
         named = part[found].head(n_labels)
         names = unit_labels(cohort, named[table.attrs["level"]], table.attrs["level"])
         if "marker" in part:
@@ -110,7 +110,7 @@ def differential_heatmap(
     units = pd.Index(ranked[level].unique()[: check_count("n_top", n_top)], name=level)
     draw = _state_heatmap if "marker" in table else _abundance_heatmap
     canvas, margin, image = draw(cohort, table, parts, units, alpha, ax)
-    margin.colorbar(image, plain(table.attrs["effect"]))
+    margin.colorbar(image, table.attrs["effect"])
     margin.legend(None, [(f"adjusted p < {alpha:g}", dot("black", size=4))])
     return canvas.finish(show)
 
@@ -137,11 +137,11 @@ def _state_heatmap(
     units, norm = arrange(effects), _centred(effects)
     size = extent(len(markers), 0.22, 1.8, 9), extent(len(units), 0.2, 1, 9)
     canvas = Canvas(ax, len(parts), size=size, ncols=2 if size[0] < 3.5 else 1)
-    for panel, title, grid in zip(canvas.axes, parts, grids, strict=True):
+    for panel, heading, grid in zip(canvas.axes, parts, grids, strict=True):
         shown = _labelled(cohort, grid["effect"].loc[units, markers])
         image = heatmap(panel, shown, (f"{level}s", "markers"), cmap=DIVERGING, norm=norm)
         _mark(panel, grid["padj"].loc[units, markers] < alpha)
-        panel.set_title(title, fontsize="medium")
+        title(panel, heading)
     return canvas, Key.shared(canvas), image
 
 
@@ -155,7 +155,7 @@ def _abundance_heatmap(
 ) -> tuple[Canvas, Key, AxesImage]:
     level, groups = units.name, tested_groups(cohort, table)
     effects, padj = (
-        pd.DataFrame({title: part.set_index(level)[column] for title, part in parts.items()}).loc[units]
+        pd.DataFrame({name: part.set_index(level)[column] for name, part in parts.items()}).loc[units]
         for column in ("effect", "padj")
     )
     units = effects.mean(axis=1).sort_values(ascending=False).index
@@ -173,7 +173,6 @@ def _abundance_heatmap(
     side = beside(canvas.ax, "right", 0.1, width)
     changes = heatmap(side, effects.loc[units], ("", "groups"), cmap=DIVERGING, norm=_centred(effects))
     side.set(yticks=[], ylabel="")
-    name_ticks(side, "x", [title.replace(r"\$", "$") for title in parts], "groups")
     _mark(side, padj.loc[units] < alpha)
     margin = Key(canvas.ax, width + 0.1)
     track.explain(margin)
@@ -207,16 +206,16 @@ def _read(cohort: AnnData, key: str | None) -> pd.DataFrame:
 
 
 def _comparisons(table: pd.DataFrame, group: str | Sequence[str] | None) -> dict[str, pd.DataFrame]:
-    """Split a table by compared group, under titles that are ready to draw."""
+    """Split a table by compared group, under titles."""
     known, reference = table.attrs["groups"] or [], table.attrs["reference"]
     chosen = known if group is None else [schema.label(name) for name in as_list(group)]
     for name in chosen:
         if name not in known:
             raise unknown("compared group", name, known)
     if reference is None:
-        return {plain(table.attrs["groupby"]): table}
+        return {table.attrs["groupby"]: table}
     return {
-        f"{plain(name)} vs {plain(reference)}": table[table["group"] == name] if "group" in table else table
+        f"{name} vs {reference}": table[table["group"] == name] if "group" in table else table
         for name in chosen
     }
 
