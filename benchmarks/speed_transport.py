@@ -8,13 +8,14 @@ import numpy as np
 import ot
 from anndata import AnnData
 from harness import Row, timed
+from sklearn.decomposition import PCA
 
 import mmq_sc as mmq
 
 Filled = list[tuple[np.ndarray, np.ndarray]]
 
 # Atoms, and samples: fewer where POT would take minutes.
-SHAPES = ((16, 108), (32, 108), (100, 108), (256, 36), (1024, 9))
+SHAPES = ((16, 108), (32, 108), (100, 108), (256, 18), (1024, 4))
 PIVOTS = 10**8
 
 
@@ -29,8 +30,10 @@ def pot_distances(measures: Filled) -> np.ndarray:
     return np.sqrt([ot.emd2(a, b, ot.dist(x, y), numItermax=PIVOTS) for (x, a), (y, b) in pairs])
 
 
-def pot_lot(measures: Filled, reference: np.ndarray, mass: np.ndarray) -> list[np.ndarray]:
-    return [ot.emd(mass, b, ot.dist(reference, y), numItermax=PIVOTS) @ y for y, b in measures]
+def pot_lot(measures: Filled, reference: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    sums = np.array([ot.emd(mass, b, ot.dist(reference, y), numItermax=PIVOTS) @ y for y, b in measures])
+    shifts = (sums / mass[:, None] - reference) * np.sqrt(mass)[:, None]
+    return PCA(50, random_state=0).fit_transform(shifts.reshape(len(measures), -1))
 
 
 def distance_rows(cohort: AnnData, shape: str) -> Iterator[Row]:
@@ -60,7 +63,7 @@ def large_cohort_rows() -> Iterator[Row]:
     ours, _ = timed(partial(mmq.tl.lot_embed, cohort))
     reference, mass = mmq.get.reference(cohort)
     theirs, _ = timed(partial(pot_lot, filled(cohort), reference.to_numpy(), mass))
-    yield Row(f"lot_embed: {shape}", ours, "loop over ot.emd", theirs, "ours includes the PCA")
+    yield Row(f"lot_embed: {shape}", ours, "loop over ot.emd, scikit-learn PCA", theirs)
     ours, _ = timed(lambda: (mmq.tl.explain(cohort, "condition"), mmq.get.explain(cohort)))
     yield Row(f"explain: {shape}", ours)
 

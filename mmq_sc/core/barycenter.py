@@ -7,10 +7,10 @@ import numpy as np
 
 from .parallel import Workers
 from .progress import track
-from .transport import Floats, Plans, blocks, canonical_order, problems_per_task, solve
+from .transport import Floats, Moves, Plans, canonical_order, solve, split
 
-MAX_ITER = 200
-TOLERANCE = 1e-6
+MAX_ITER = 300
+TOLERANCE = 1e-7
 
 
 class Barycenter(NamedTuple):
@@ -33,17 +33,17 @@ class Group:
         order = order[shares[order] > 0]
         self.points, self.weights = points[order], weights[order]
         self.shares, self.workers = shares[order] / shares[order].sum(), workers
-        self._last: Plans | None = None
+        self._parts = split(self.weights.mean(axis=0), self.weights, workers.n_threads)
+        self._starts: list[Moves | None] = [None] * len(self._parts)
 
     def transport(self, source: Floats, mass: Floats) -> Plans:
-        parts = blocks(len(self.points), problems_per_task(mass, self.weights), self.workers.n_threads)
         tasks = [
-            (self.points[part], self.weights[part], self._last and Plans(*(a[part] for a in self._last)))
-            for part in parts
+            (self.points[part], self.weights[part], start)
+            for part, start in zip(self._parts, self._starts, strict=True)
         ]
-        solved = self.workers.map(partial(_solve, source, mass), tasks)
-        self._last = Plans(*map(np.concatenate, zip(*solved, strict=True)))
-        return self._last
+        solved = list(self.workers.map(partial(_solve, source, mass), tasks))
+        self._starts = [(plans.rows, plans.columns) for plans in solved]
+        return Plans(*map(np.concatenate, zip(*solved, strict=True)))
 
     def average(self, values: Floats) -> Floats:
         return np.einsum("i,i...->...", self.shares, values)
@@ -71,5 +71,5 @@ def _rounding(points: Floats) -> float:
     return float(1e-14 * np.linalg.norm(points)) ** 2
 
 
-def _solve(source: Floats, mass: Floats, task: tuple[Floats, Floats, Plans | None]) -> Plans:
+def _solve(source: Floats, mass: Floats, task: tuple[Floats, Floats, Moves | None]) -> Plans:
     return solve(source, mass, *task, shifts=True)

@@ -47,7 +47,7 @@ def embed(points: Floats, weights: Floats, kernel: Kernel, workers: Workers) -> 
     """Embed measures with their own points, in at most as many coordinates as there are measures."""
     order = canonical_order(weights, points)
     points, weights = points[order], weights[order]
-    sides = blocks(len(order), max(_TILE_POINTS * len(order) // np.count_nonzero(weights), 1))
+    sides = blocks(len(order), max(_TILE_POINTS * len(order) // int(np.count_nonzero(weights)), 1))
     packed = [_pack(points[side], weights[side]) for side in sides]
     tiles = list(combinations_with_replacement(range(len(sides)), 2))
     gram = np.empty((len(order), len(order)))

@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from .parallel import Workers
-from .transport import Floats, blocks, canonical_order, problems_per_task, solve
+from .transport import Floats, canonical_order, solve, split
 
 
 def coordinates(reference: Floats, mass: Floats, points: Floats, weights: Floats, workers: Workers) -> Floats:
     """Give ``sqrt(mass) * (image - reference)`` for each measure, point by point, in one row."""
-    parts = blocks(len(points), problems_per_task(mass, weights), workers.n_threads)
+    parts = split(mass, weights, workers.n_threads)
     tasks = [(points[part], weights[part]) for part in parts]
     rows = np.empty((len(points), reference.size))
     found = workers.map(partial(_coordinates, reference, mass), tasks, label="LOT embedding")

@@ -14,7 +14,9 @@ def wasserstein(points: Floats, weights: Floats, workers: Workers) -> Floats:
     # Which of two measures is the source changes the last digits, so their content decides it.
     order = canonical_order(weights, points)
     points, weights = points[order], weights[order]
-    sides = blocks(len(order), isqrt(problems_per_task(weights, weights)), 2 * workers.n_threads)
+    sides = blocks(
+        len(order), isqrt(problems_per_task(weights, weights, len(order) ** 2, 8 * workers.n_threads))
+    )
     tiles = list(combinations_with_replacement(sides, 2))
     tasks = [(points[a], weights[a], points[b], weights[b], a == b) for a, b in tiles]
     distances = np.zeros((len(order), len(order)))

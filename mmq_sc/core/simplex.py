@@ -8,6 +8,8 @@ which each node holds the arc to its ``parent``, that arc's ``flow``, and the ti
 tree takes the arc down (``enter``) and up (``leave``). A subtree is then an interval of times, and moving it
 shifts intervals, which the processor does for many nodes at once. The reduced cost of an arc is its cost,
 plus its target's ``price``, minus its source's.
+
+The solver is one file because numba's cache notices changes only in the file of the kernel itself.
 """
 
 from typing import Any, NamedTuple
@@ -85,7 +87,7 @@ def solve_each(
     while unit <= 2 * len(source):
         unit *= 2
     for t in range(len(points)):
-        m = _load(points[t], weights[t], int64(0), int64(0), _HUGE // 2 // unit, s)
+        m = _load(points[t], weights[t], _zero(), _zero(), _HUGE // 2 // unit, s)
         width = _padded(m)
         n = _load(source, mass, width, points.shape[1], _HUGE // 2 // unit, s)
         if n == 0 or m == 0:
@@ -99,6 +101,12 @@ def solve_each(
             return UNPROVED
         _report(n, m, _HUGE // 2 // unit, scale, tree, s, plans, t)
     return OPTIMAL
+
+
+@_part
+def _zero() -> Any:
+    """Give 0 as a plain integer: for a literal, numba would compile each callee a second time."""
+    return int64(0)
 
 
 @_part
@@ -116,7 +124,7 @@ def _load(points: Floats, weights: Floats, first: int, offset: int, total: int, 
             return 0
         if weights[point] > 0:
             s.node[offset + point], s.point[node] = node, point
-            s.mass[node] = max(int64(weights[point] * total + 0.5), 1)
+            s.mass[node] = max(int(weights[point] * total + 0.5), 1)
             missing -= s.mass[node]
             heaviest = node if s.mass[node] > s.mass[heaviest] else heaviest
             for marker in range(points.shape[1]):
@@ -196,7 +204,7 @@ def _first_tree(
         price[node] = 0 if node < m else _HUGE
         enter[node], leave[node] = 0, 2
     left[0] += n
-    count = listed = i = root = int64(0)
+    count = listed = i = root = _zero()
     while count < n + m - 1:
         if listed < len(rows) and rows[listed] >= 0:
             source, target = s.node[offset + rows[listed]], s.node[columns[listed]]
@@ -231,9 +239,9 @@ def _first_tree(
 def _optimize(n: int, m: int, tree: Tree, costs: Integers) -> None:
     """Pivot on the best arc of the next few sources, until none of them has one that gains."""
     width, price = _padded(m), tree.price
-    i = quiet = int64(0)
+    i = quiet = _zero()
     while quiet < n:
-        best = chosen = int64(0)
+        best = chosen = _zero()
         for _ in range(_ROWS_PER_PIVOT):
             reduced = _least(costs, price, i, width) - price[width + i]
             chosen, best = i if reduced < best else chosen, min(best, reduced)
@@ -312,7 +320,7 @@ def _proved(n: int, m: int, unit: int, tree: Tree, s: Scratch) -> bool:
         left[node] = s.mass[node]
         if tree.enter[node] > 0:
             order[tree.leave[node]] = node
-    sound, count = True, 0
+    faults, count = 0, 0
     for time in range(2 * (n + m)):
         node = order[count] = order[time]
         count += node >= 0
@@ -322,12 +330,14 @@ def _proved(n: int, m: int, unit: int, tree: Tree, s: Scratch) -> bool:
         amount = tree.flow[node] = int64(uint64(tree.flow[node] + unit // 2) // uint64(unit))
         left[source] -= amount
         left[target] -= amount
-        sound &= amount >= 0 and s.costs[(source - width) * width + target] + price[target] == price[source]
+        faults += int(
+            amount < 0 or s.costs[(source - width) * width + target] + price[target] != price[source]
+        )
     for j in range(m):
-        sound &= left[j] == 0
+        faults += left[j] != 0
     for i in range(n):
-        sound &= left[width + i] == 0 and _least(s.costs, price, i, width) >= price[width + i]
-    return sound and count == n + m - 1
+        faults += left[width + i] != 0 or _least(s.costs, price, i, width) < price[width + i]
+    return faults == 0 and count == n + m - 1
 
 
 @_part

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Moves = tuple[NDArray[np.int32], NDArray[np.int32]]
 
-_COSTS_PER_TASK = 4_000_000
+MAX_POINTS = 100_000
+_COSTS_PER_TASK = (200_000, 4_000_000)
 
 
 class Plans(NamedTuple):
@@ -35,22 +37,26 @@ def solve(
     mass: Floats,
     points: Floats,
     weights: Floats,
-    start: Plans | None = None,
+    start: Moves | None = None,
     *,
     shifts: bool = False,
 ) -> Plans:
     """Transport one measure to each of several. Every plan is proved optimal, or this raises.
 
-    ``start`` holds the plans of similar problems, such as those before the source's points were moved.
+    ``start`` holds the ``rows`` and ``columns`` of similar problems, such as before the source was moved.
     """
     from . import simplex
 
     count, (n, n_markers), m = len(points), source.shape, points.shape[1]
     if (mass.shape, weights.shape, points.shape[2]) != ((n,), (count, m), n_markers):
         raise ValueError("Transport needs a weight for each point, and the same markers on both sides")
+    if max(n, m) > MAX_POINTS:
+        raise ValueError(
+            f"Transport takes measures of up to {MAX_POINTS:,} points, not {max(n, m):,}; use fewer"
+        )
     moves = np.full((2, count, n + m), -1, np.int32)
     if start is not None:
-        moves[:] = start.rows, start.columns
+        moves[:] = start
     plans = Plans(
         moves[0],
         moves[1],
@@ -60,7 +66,7 @@ def solve(
         np.zeros((count, n, n_markers if shifts else 0)),
     )
     # One kind of array, so that the kernel is compiled once.
-    arrays = (np.require(array, np.float64, "CW") for array in (source, mass, points, weights))
+    arrays = (np.require(array, np.float64, ["C", "W"]) for array in (source, mass, points, weights))
     status = simplex.solve_each(*arrays, plans, *simplex.workspace(n, m, n_markers))
     if status == simplex.NOT_FINITE:
         raise ValueError("Transport needs finite points, and weights that are not negative and sum to 1")
@@ -82,13 +88,22 @@ def canonical_order(*arrays: Floats) -> NDArray[np.intp]:
     )
 
 
-def problems_per_task(mass: Floats, weights: Floats) -> int:
-    """Say how many problems between such measures a worker takes at once: a fraction of a second's work."""
+def split(mass: Floats, weights: Floats, n_threads: int) -> list[slice]:
+    """Share out the problems from one source to each row of ``weights``."""
+    return blocks(len(weights), problems_per_task(mass, weights, len(weights), n_threads))
+
+
+def problems_per_task(mass: Floats, weights: Floats, count: int, n_tasks: int) -> int:
+    """Say how many of ``count`` problems a worker takes at once, to make about ``n_tasks`` tasks.
+
+    A task is long enough to be worth handing over, and short enough for Ctrl-C to be prompt.
+    """
     n, m = (np.count_nonzero(side) * side.shape[-1] / side.size for side in (mass, weights))
-    return max(int(_COSTS_PER_TASK / (n * m + 200)), 1)
+    least, most = (int(costs / (n * m + 200)) for costs in _COSTS_PER_TASK)
+    return max(min(max(-(-count // n_tasks), least), most), 1)
 
 
-def blocks(count: int, most: int, least_blocks: int = 1) -> list[slice]:
-    """Cut a range into even blocks of at most ``most``; into ``least_blocks`` if it is that long."""
-    n_blocks = min(max(-(-count // most), least_blocks), count)
+def blocks(count: int, most: int) -> list[slice]:
+    """Cut a range into even blocks of at most ``most``."""
+    n_blocks = -(-count // most)
     return [slice(count * i // n_blocks, count * (i + 1) // n_blocks) for i in range(n_blocks)]

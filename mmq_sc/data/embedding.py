@@ -80,9 +80,7 @@ def checked_measure(given: Any, markers: list[str] | None, what: str) -> Measure
     if not np.isfinite(values).all():
         raise ValueError(f"{what} has NaN or Inf among its points; leave those points out")
     weights = np.ones(len(values)) if weights is None else weights
-    table = pd.DataFrame(
-        values, getattr(points, "index", None) if hasattr(points, "columns") else None, markers
-    )
+    table = pd.DataFrame(values, points.index if isinstance(points, pd.DataFrame) else None, markers)
     return Measure(table, checked_weights(weights, len(values), f"{what}'s weights"))
 
 

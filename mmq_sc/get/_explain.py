@@ -41,7 +41,7 @@ def explain(
     data = schema.read(cohort)
     record = results.load(data, key, "explain")
     levels = [by] if isinstance(by, str) else list(dict.fromkeys(by))
-    for level in levels or [by]:
+    for level in levels or [str(by)]:
         check_choice("by", level, ("marker", "point", "population"))
     positions = range(len(record["groups"])) if group is None else [group_position(record, group)]
     tables = [_parts(data, record, position, levels) for position in positions]

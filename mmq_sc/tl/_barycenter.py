@@ -18,6 +18,7 @@ from ..data.embedding import checked_weights
 from ..data.limits import check_count, check_memory
 from ..data.messages import listed, warn
 from ..data.schema import Cohort, Floats
+from ._design import complete_rows
 from ._transport import check_problem, custom_key
 
 
@@ -49,15 +50,15 @@ def barycenter(
     support
         ``"local"`` moves each atom towards the sample's own mean in it; ``"shared"`` leaves it.
     fixed
-        Keep the points and optimize the weights instead. That is done exactly for up to 4,000 filled atoms
-        in a group, and by descent beyond.
+        Keep the points and optimize the weights instead. That is done exactly for up to 12,000 filled
+        atoms in a group, and by descent beyond.
     weights
         How much each sample counts: a column of ``obs``, numbers by sample id, or numbers in the cohort's
         order. All count the same by default.
     max_iter
         The most steps to take.
     tol
-        Stop when a step would gain less than this share of the objective.
+        Stop moving the points when a step would gain less than this share of the objective.
     rng
         Seed of the k-means that gives the starting points when there are no shared atoms.
     n_jobs
@@ -86,7 +87,7 @@ def barycenter(
         for name, (rows, shares) in members.items():
             group = Group(points[rows], data.weights[rows], shares, workers)
             start = mean_measure(data.model.atoms, group.points, group.weights, group.shares, seed, workers)
-            found[name] = _method(fixed)(group, *start, max_iter, tol)
+            found[name] = _find(group, start, fixed, max_iter, tol)
     if unfinished := [name for name, result in found.items() if not result.converged]:
         warn(f"The barycenter of {listed(unfinished)} did not converge in {max_iter} steps; raise max_iter")
 
@@ -100,12 +101,12 @@ def barycenter(
     )
 
 
-def _method(fixed: bool) -> Any:
+def _find(group: Group, start: tuple[Floats, Floats], fixed: bool, max_iter: int, tol: float) -> Barycenter:
     if not fixed:
-        return free_barycenter
+        return free_barycenter(group, *start, max_iter, tol)
     from ..core.fixed_barycenter import fixed_barycenter
 
-    return fixed_barycenter
+    return fixed_barycenter(group, *start, max_iter)
 
 
 def _shares(data: Cohort, weights: Any) -> Floats:
@@ -124,10 +125,11 @@ def _shares(data: Cohort, weights: Any) -> Floats:
 
 
 def _members(data: Cohort, groupby: str | None, shares: Floats) -> dict[str, tuple[Any, Floats]]:
-    groups = pd.Categorical(["all"] * len(shares)) if groupby is None else data.groups(groupby)
-    rows = {name: np.flatnonzero(groups.codes == code) for code, name in enumerate(groups.categories)}
-    if not rows:
-        raise ValueError(f"No sample has a value in {groupby!r}; choose another column")
+    rows = {"all": np.arange(len(shares))}
+    if groupby is not None:
+        known = complete_rows(data, [groupby])
+        groups = data.groups(groupby)[known]
+        rows = {name: known[groups.codes == code] for code, name in enumerate(groups.categories)}
     if empty := [name for name, own in rows.items() if not shares[own].any()]:
         raise ValueError(f"Every sample of group {listed(empty)} has weight 0; leave the group out")
     return {name: (own, shares[own]) for name, own in rows.items()}

@@ -5,6 +5,7 @@ from anndata import AnnData
 
 from ..data import embedding, results, schema
 from ..data.messages import unknown
+from ._design import check_levels, complete_rows, depth_notice
 from ._transport import custom_key
 
 
@@ -42,7 +43,8 @@ def explain(
         Sets ``uns["explain"]``. Read it with :func:`mmq_sc.get.explain` and :func:`mmq_sc.get.displacement`.
     """
     data = schema.read(cohort)
-    groups = data.groups(groupby)
+    members = complete_rows(data, [groupby])
+    groups = data.groups(groupby)[members]
     names = list(groups.categories)
     if len(names) < 2:
         raise ValueError(f"{groupby!r} has fewer than two groups, so there is nothing to compare")
@@ -51,19 +53,23 @@ def explain(
             f"{groupby!r} holds numbers, and explain compares groups. If they are groups, name the one to "
             f"compare with, as in reference={names[0]}; otherwise cut them into groups first"
         )
+    check_levels(groupby, len(names))
     baseline = names[0] if reference is None else schema.label(reference)
     if baseline not in names:
         raise unknown(f"group in {groupby!r} named", baseline, names)
     rows, _, record = embedding.load(data, key, embedding.TOOLS[schema.LOT])
-    # Sorted, so that the sums do not depend on the order of the samples.
-    means = {name: np.sort(rows[groups == name], axis=0).mean(axis=0) for name in names}
+    codes = groups.codes.astype(np.intp)
+    notice = depth_notice(
+        groupby, names, codes, data.n_cells[members], "Small samples move less and at random"
+    )
+    means = {name: rows[members[codes == code]].mean(axis=0) for code, name in enumerate(names)}
     values = embedding.pack_measure(embedding.unpack_measure(data, record))
     values |= {"start": means.pop(baseline), "ends": np.array(list(means.values())), "groups": list(means)}
     params = {"groupby": groupby, "reference": baseline, "key": None if key == schema.LOT else key}
     return results.store(
         data,
         key_added,
-        values | {"on_atoms": record["params"]["reference"] in ("mean", "barycenter")},
+        values | {"notice": notice, "on_atoms": record["params"]["reference"] in ("mean", "barycenter")},
         tool="explain",
         params=params | custom_key(key_added, schema.EXPLAIN),
         obs=[groupby],
