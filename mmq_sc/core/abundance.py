@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .depth import Counts, common_depth, expected_log, thinned_log
-from .linear import Design, Floats, choose, fit, moderate, t_test
+from .linear import Codes, Design, Fit, Floats, fit, moderate, select, t_test
 
 LEAST_CELLS = 10
+# Atoms of one population vary together, so the others say less about an atom's variance than they seem to.
+MOST_PRIOR_FREEDOM = 8.0
 # Thinning on to about this many cells makes the scale linear far below a unit's mean share, so that a sample
 # that all but lacks the unit is no outlier.
-TYPICAL_COUNT = 8
+TYPICAL_COUNT = 3
 # Candidates for the variance of the log share between samples, beyond that of counting.
 DISPERSIONS = np.r_[0.0, np.geomspace(1e-3, 4, 13)]
 # The share of units that must move together to be taken as the unchanged background. A majority that rises
@@ -49,15 +51,21 @@ def _compare(design: Design, counts: Counts, totals: Counts) -> Abundance:
 
     variances = (1 - share) / (totals * share) + DISPERSIONS[:, None, None] * (1 - share) ** 2
     fits = [fit(design, logs[:, :, None], 1 / variance) for variance in variances]
-    best, chosen = choose(fits, np.stack([each.residual + each.penalty for each in fits]))
-    units, chosen = np.arange(len(counts)), chosen.ravel()
-    coefficient, unscaled, residual, freedom, _ = map(np.ravel, best)
+    units, chosen = (
+        np.arange(len(counts)),
+        _likely(np.stack([(f.residual + f.penalty).ravel() for f in fits])),
+    )
+    best = Fit(*map(np.ravel, select(fits, chosen[:, None])))
+    coefficient = best.coefficient
     # Residuals are moderated as multiples of what the cohort's typical dispersion would give.
     precision = (1 / variances).mean(axis=2)
     scale = precision[int(np.median(chosen))] / precision[chosen, units]
-    factor, freedom = moderate(scale * residual / freedom, freedom)
-    # However alike the samples happen to be, counting noise remains.
-    variance = np.maximum(unscaled * factor / scale, fits[0].unscaled.ravel())
+    factor, prior = moderate(scale * best.residual / best.freedom, best.freedom, MOST_PRIOR_FREEDOM)
+    variance, counting = np.maximum(best.unscaled * factor / scale, best.sandwich), fits[0].unscaled.ravel()
+    # However alike the samples happen to be, counting noise remains, and its variance is known.
+    pvalue = np.fmax(
+        t_test(coefficient, variance, best.effective + prior), t_test(coefficient, counting, np.inf)
+    )
 
     effect = coefficient
     if design.groups.any():
@@ -66,9 +74,21 @@ def _compare(design: Design, counts: Counts, totals: Counts) -> Abundance:
         levels = np.column_stack([baseline, baseline + coefficient])
         shares = _shares(levels, share, depth, least=0.5 / totals.sum(axis=1, keepdims=True))
         effect = np.log(shares[:, 1] / shares[:, 0])
-    return Abundance(
-        effect / np.log(2), t_test(coefficient, variance, freedom), np.sqrt(variance) / np.log(2)
-    )
+    return Abundance(effect / np.log(2), pvalue, np.sqrt(np.maximum(variance, counting)) / np.log(2))
+
+
+def _likely(deviance: Floats) -> Codes:
+    """Pick each unit's place on a grid, from -2 log likelihood at grid points by units.
+
+    A unit's few samples say little, so the other units act as its prior, and the posterior mean is taken.
+    """
+    likelihood = np.exp((deviance.min(axis=0) - deviance) / 2)
+    prior = np.ones((len(deviance), 1))
+    for _ in range(20):
+        posterior = likelihood * prior
+        posterior /= posterior.sum(axis=0)
+        prior = posterior.sum(axis=1, keepdims=True) + 1 / len(deviance)
+    return np.rint(np.arange(len(deviance)) @ posterior).astype(np.intp)
 
 
 def _log_ratios(counts: Counts, totals: Counts, share: Floats, depth: Counts) -> Floats:

@@ -73,10 +73,15 @@ def thinned_log(counts: Counts, totals: Counts, depths: Counts) -> Floats:
     expectation at any depth from ``depths`` up, as thinning does, yet it uses every cell and no random number.
     The harmonic number ``1 + 1/2 + ... + 1/count`` serves as the logarithm, since it is defined at 0.
     """
-    arrays = np.broadcast_arrays(counts, totals, depths)
     harmonic = special.digamma(np.arange(depths.max(initial=0) + 1) + 1.0) + np.euler_gamma
+    return thinned_mean(harmonic, counts, totals, depths)
+
+
+def thinned_mean(table: Floats, counts: Counts, totals: Counts, depths: Counts) -> Floats:
+    """Average ``table[count]`` over all ways to keep ``depths`` of ``totals`` cells; the arrays broadcast."""
+    arrays = np.broadcast_arrays(counts, totals, depths)
     flat = (np.array(array, np.float64).ravel() for array in arrays)
-    return _hypergeometric_mean(harmonic, *flat).reshape(arrays[0].shape)
+    return _hypergeometric_mean(table, *flat).reshape(arrays[0].shape)
 
 
 def expected_log(share: Floats, depths: Counts) -> Floats:

@@ -12,7 +12,6 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
 CHUNK_VALUES = 1 << 18
-MOST_PRIOR_FREEDOM = 50.0
 
 
 class Design(NamedTuple):
@@ -38,6 +37,10 @@ class Fit(NamedTuple):
     freedom: Floats
     penalty: Floats
     """The part of -2 log restricted likelihood that depends on the weights alone."""
+    sandwich: Floats
+    """The coefficient's variance from the residuals themselves (HC2), which does not trust the weights."""
+    effective: Floats
+    """Its degrees of freedom, which are few if a few samples decide the coefficient."""
 
 
 def fit(design: Design, values: Floats, weights: Floats) -> Fit:
@@ -73,52 +76,48 @@ def _fit(design: Design, values: Floats, weights: Floats) -> Fit:
     freedom = used.sum(axis=1) - (totals > 0).sum(axis=1) - kept.sum(axis=1)
     penalty = np.log(eigenvalues).sum(axis=1) + np.log(divisors).sum(axis=1)
     penalty -= np.log(np.where(used, weights, 1.0)).sum(axis=1)
+    y **= 2
+    solved = x @ inverse
+    pulls = solved[:, :, 0] ** 2
+    leverage = weights / divisors[:, design.blocks] + (solved * x).sum(axis=2)
+    n_effective = pulls.sum(axis=1) ** 2 / np.maximum((pulls**2).sum(axis=1), 1e-300)
     return Fit(
         np.where(determined, coefficient[:, 0], np.nan),
         np.where(determined, inverse[:, 0, :1], np.nan),
-        np.einsum("usr,usr->ur", y, y),
+        y.sum(axis=1),
         freedom[:, None].astype(np.float64),
         penalty[:, None],
+        ((pulls / np.maximum(1 - leverage, 1e-9))[:, None] @ y)[:, 0],
+        (n_effective * freedom / np.maximum(used.sum(axis=1), 1))[:, None],
     )
 
 
-def choose(fits: list[Fit], deviance: Floats) -> tuple[Fit, Codes]:
-    """Pick, for each unit and response, one of several fits whose weights form an ordered grid.
-
-    ``deviance`` is -2 log likelihood, with the grid as its first axis. A unit's few samples say little about
-    its weights, so the other units act as its prior, and the posterior mean is taken.
-    """
-    likelihood = np.exp((deviance.min(axis=0) - deviance) / 2)
-    prior = np.ones_like(likelihood[:, :1])
-    for _ in range(20):
-        posterior = likelihood * prior
-        posterior /= posterior.sum(axis=0)
-        prior = posterior.sum(axis=1, keepdims=True) + 1 / len(fits)
-    chosen = np.rint(np.tensordot(np.arange(len(fits)), posterior, 1)).astype(np.intp)
+def select(fits: list[Fit], chosen: Codes) -> Fit:
+    """Take each result from the fit that ``chosen`` numbers; it broadcasts to units by responses."""
     fields = (np.stack(field) for field in zip(*fits, strict=True))
-    return Fit(*(np.take_along_axis(field, chosen[None], axis=0)[0] for field in fields)), chosen
+    return Fit(*(np.take_along_axis(field, chosen[None], axis=0)[0] for field in fields))
 
 
-def moderate(variance: Floats, freedom: Floats) -> tuple[Floats, Floats]:
-    """Shrink variances towards their common value, and give the degrees of freedom that they then have.
+def moderate(variance: Floats, freedom: Floats, most: float) -> tuple[Floats, float]:
+    """Shrink variances towards their common value, and give the degrees of freedom that they gain, up to ``most``.
 
     This is limma's empirical Bayes rule (Smyth 2004): a scaled F distribution is fitted to the variances by
     the moments of their logarithms. The prior never counts for more than the other variances can tell.
     """
     known = (freedom > 0) & (variance > 0)
     if known.sum() < 3:
-        return variance, freedom
+        return variance, 0.0
     half = freedom[known] / 2
     logs = np.log(variance[known]) - special.digamma(half) + np.log(half)
     excess = logs.var(ddof=1) - special.polygamma(1, half).mean()
-    prior = min(MOST_PRIOR_FREEDOM, known.sum() - 1.0)
+    prior = min(most, known.sum() - 1.0)
     if excess > special.zeta(2, prior / 2):  # zeta(2, x) is the trigamma function
         prior = 2 * optimize.brentq(lambda x: special.zeta(2, x) - excess, 1e-6, prior / 2)
     common = np.exp(logs.mean() + special.digamma(prior / 2) - np.log(prior / 2))
-    return (prior * common + freedom * variance) / (prior + freedom), prior + freedom
+    return (prior * common + freedom * variance) / (prior + freedom), prior
 
 
-def t_test(coefficient: Floats, variance: Floats, freedom: Floats) -> Floats:
+def t_test(coefficient: Floats, variance: Floats, freedom: Floats | float) -> Floats:
     """Give the two-sided p-value; NaN where there is no variance to judge by."""
     return 2 * special.stdtr(
         freedom, -np.abs(coefficient) / np.sqrt(np.where(variance > 0, variance, np.nan))

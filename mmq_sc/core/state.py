@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .depth import Counts
-from .linear import Design, Floats, choose, fit, moderate, t_test
+from .depth import Counts, confounded_pair, matched_depths, thinned_mean
+from .linear import Design, Fit, Floats, fit, moderate, select, t_test
 from .pooling import pool_sums
 
 # Candidates for a marker's variance between cells over that between samples. The cohort keeps no variances,
 # so this ratio is learnt from how much more the means of few cells scatter.
 RATIOS = np.geomspace(1, 4096, 7)
+# Variances of means differ widely between atoms, so the others count for little.
+MOST_PRIOR_FREEDOM = 2.0
 
 
 class State(NamedTuple):
@@ -29,18 +31,44 @@ def compare_means(design: Design, means: Floats, counts: Counts, min_cells: int)
 
     # Measuring from one sample's value makes a constant marker exactly 0, and so untestable.
     means = means - means[np.arange(len(means)), used.argmax(axis=1), None]
-    fits = []
-    for ratio in RATIOS:
-        weights = used * counts / (counts + ratio)
-        typical = weights.sum(axis=1, keepdims=True) / np.maximum(used.sum(axis=1, keepdims=True), 1)
-        fits.append(fit(design, means, weights / np.where(typical > 0, typical, 1.0)))
-    tiny = np.finfo(np.float64).tiny
-    best, _ = choose(fits, np.stack([f.freedom * np.log(f.residual + tiny) + f.penalty for f in fits]))
+    fits = [fit(design, means, used * counts / (counts + ratio)) for ratio in RATIOS]
+    deviance = [(f.freedom * np.log(f.residual + 1e-300) + f.penalty).sum(axis=0) for f in fits]
+    chosen = np.argmin(deviance, axis=0)
+    best = select(fits, chosen[None])
 
     varies = ((means != 0) & used[:, :, None]).any(axis=1)
     testable = (sizes.min(axis=1, keepdims=True) >= 2) & (best.freedom > 0) & varies
-    variances = best.residual / np.maximum(best.freedom, 1)
-    variance, freedom = np.stack(list(map(moderate, variances.T, best.freedom.T)), axis=2)
     effect = np.where(testable, best.coefficient, np.nan)
-    n_samples = np.broadcast_to(sizes.sum(axis=1, keepdims=True), effect.shape)
-    return State(effect, t_test(effect, variance * best.unscaled, freedom), n_samples)
+    pvalue = np.empty_like(effect)
+    for marker, own in enumerate(
+        zip(*(np.broadcast_to(field, effect.shape).T for field in best), strict=True)
+    ):
+        pvalue[:, marker] = _test(effect[:, marker], Fit(*own))
+
+    if (depths := _depths_to_match(design, counts.sum(axis=0))) is not None:
+        # In a shallow group only samples that are rich in a unit reach min_cells, and their cells may differ.
+        # The effect must also hold with the weights that the deep samples would have had at that depth.
+        cells, ratio = np.arange(depths.max() + 1), RATIOS[int(np.median(chosen))]
+        weights = thinned_mean(
+            (cells >= min_cells) * cells / (cells + ratio), counts, counts.sum(axis=0), depths
+        )
+        even = fit(design, means, used * weights)
+        checked = np.where(even.coefficient * effect < 0, 0.0, even.coefficient)
+        again = t_test(checked, even.sandwich, even.effective + MOST_PRIOR_FREEDOM)
+        pvalue = np.where(again > pvalue, again, pvalue)
+    return State(effect, pvalue, np.broadcast_to(sizes.sum(axis=1, keepdims=True), effect.shape))
+
+
+def _test(effect: Floats, found: Fit) -> Floats:
+    """Test one marker. The weights are only estimates, so the variance is never less than the residuals show."""
+    variance, prior = moderate(
+        found.residual / np.maximum(found.freedom, 1), found.freedom, MOST_PRIOR_FREEDOM
+    )
+    return t_test(effect, np.maximum(variance * found.unscaled, found.sandwich), found.effective + prior)
+
+
+def _depths_to_match(design: Design, n_cells: Counts) -> Counts | None:
+    """Give the depths that would make the groups alike, if they differ. A slope has a low and a high half."""
+    tested = design.columns[:, 0]
+    halves = (tested > tested.mean()).astype(np.intp)
+    return matched_depths(n_cells, halves) if confounded_pair(n_cells, halves, design.blocks) else None
