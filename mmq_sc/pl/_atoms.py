@@ -61,11 +61,11 @@ def atoms(
 
     canvas = Canvas(ax, size=(extent(table.shape[1], 0.24, 1.5, 9), extent(len(table), 0.2, 1.4, 9)))
     image = heatmap(canvas.ax, table, (f"{level}s", "markers"), rows=tracks, cmap=cmap)
-    bars = beside(canvas.ax, "right", 0.05, _BARS)
+    bars = beside(canvas.ax, "right", 0.08, _BARS)
     edges = np.arange(len(table) + 1) - 0.5
     bars.stairs(shares, edges, orientation="horizontal", fill=True, color=NEUTRAL, lw=0)
     bars.set(ylim=canvas.ax.get_ylim(), yticks=[])
-    bars.set_xlabel("% of cells", fontsize="small")
+    bars.set_xlabel("% of cells", fontsize="x-small")
     bars.xaxis.set_major_locator(MaxNLocator(2, steps=(1, 2, 5, 10)))
     bars.tick_params(labelsize="small", length=2)
     bars.spines[["top", "right", "left"]].set_visible(False)

@@ -129,7 +129,7 @@ def extent(n: int, each: float, least: float, most: float) -> float:
     return float(np.clip(n * each, least, most))
 
 
-def from_corner(ax: Axes, x: float, y: float) -> Transform:
+def from_corner(ax: Any, x: float, y: float) -> Transform:
     """Measure in inches from a point of a panel, which is given in fractions of it."""
     return ax.figure.dpi_scale_trans + ScaledTranslation(x, y, ax.transAxes)
 
@@ -165,7 +165,7 @@ def name_ticks(ax: Axes, along: str, names: Iterable[object], plural: str = "") 
         axis.set_ticks([])
         axis.set_label_text(f"{len(labels):,} {plural}")
         return
-    letters = room / (0.62 * size) if along == "x" else np.inf
+    letters = (room / size - 0.3) / 0.62 if along == "x" else np.inf
     broken = [textwrap.wrap(label, int(min(letters, 999)) or 1, break_long_words=False) for label in labels]
     upright = any(len(lines) > 2 or any(len(line) > letters for line in lines) for lines in broken)
     labels = labels if upright else ["\n".join(lines) for lines in broken]
@@ -184,7 +184,7 @@ def name_points(ax: Axes, names: Iterable[object], places: Any, others: Any, *, 
     A name that finds no room is left out, unless `every` one is wanted.
     """
     ax.autoscale_view()
-    size, frame = 0.88 * small_font(), ax.bbox.extents * 72 / ax.figure.dpi
+    size, frame = 0.88 * small_font(), np.array(ax.bbox.extents) * 72 / ax.figure.dpi
     spots, dots = (
         ax.transData.transform(np.reshape(p, (-1, 2))) * 72 / ax.figure.dpi for p in (places, others)
     )

@@ -125,7 +125,8 @@ def qc(
     """
     table, tracks = get.qc(cohort), Track.of_samples(cohort, groupby)[:1]
     table = table.loc[arrange(table, tracks[0].values if tracks else None, cluster=False)]
-    colors, x = tracks[0].rgba(table.index) if tracks else palette(1)[0], np.arange(len(table))
+    colors: Any = tracks[0].rgba(table.index) if tracks else palette(1)[0]
+    x = np.arange(len(table))
 
     canvas = Canvas(ax, 2, size=(extent(len(table), 0.2, 3, 8), 1.6), ncols=1)
     for panel, column, label in zip(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from matplotlib import rcParams
-from matplotlib.colors import hsv_to_rgb, to_hex
+from matplotlib import colormaps, rcParams
+from matplotlib.colors import Colormap, hsv_to_rgb, to_hex
 from natsort import natsorted
 
 from .. import get
@@ -38,6 +38,11 @@ def palette(n: int) -> list[str]:
 
     colors = next(p for p in (palettes.default_20, palettes.default_28, palettes.default_102) if len(p) >= n)
     return [to_hex(color) for color in colors[:n]]
+
+
+def colormap(name: Any) -> Colormap:
+    """Give a colour map, by default matplotlib's, in which missing values are grey."""
+    return colormaps.get_cmap(name).with_extremes(bad=MISSING)
 
 
 def unit_colors(cohort: AnnData, level: str = "atom") -> dict[str, str]:
@@ -77,7 +82,8 @@ def as_groups(values: pd.Series) -> pd.Series:
 def annotation(cohort: AnnData, column: str) -> pd.Series:
     """Give a metadata column as groups, unless it holds numbers that are plainly a quantity."""
     values = schema.read(cohort).column(column)
-    if values.dtype.kind in "fiu" and (values.nunique() > 10 or (values.dropna() % 1).any()):
+    count = values.nunique()
+    if values.dtype.kind in "fiu" and count > 1 and (count > 10 or (values.dropna() % 1).any()):
         return values.astype(float)
     return as_groups(values)
 

@@ -1,11 +1,11 @@
 """Samples as points, and the distances between them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from .. import get
@@ -14,7 +14,7 @@ from ..data import schema
 from ..data.limits import check_count
 from ..data.samples import as_list
 from ._canvas import Canvas, Drawn, Target, dot_size, extent, name_points, plain, title
-from ._colors import MISSING, group_colors, paint, palette, sample_values
+from ._colors import colormap, group_colors, paint, palette, sample_values
 from ._key import Key
 from ._matrix import Track, heatmap, leaves
 
@@ -42,7 +42,7 @@ def embedding(
         A metadata column; an atom or population, for its share of cells; or a marker, for its mean. A list
         gives a panel for each.
     basis
-        ``"lot"`` or ``"kme"``, for their principal components, or another entry of ``obsm``, such as ``"umap"``.
+        ``"lot"`` or ``"kme"``, for their principal components, or another, such as ``"umap"``.
     components
         The components along x and y, counted from 1.
     annotate
@@ -63,7 +63,7 @@ def embedding(
     colorings = [None if name is None else sample_values(cohort, name) for name in as_list(color)]
 
     canvas = Canvas(ax, len(colorings), ncols=ncols)
-    style = {
+    style: Any = {
         "s": size or dot_size(len(table)),
         "edgecolors": "white",
         "linewidths": 0.4 * (len(table) <= 300),
@@ -78,7 +78,7 @@ def embedding(
             panel.scatter(x, y, c=paint(values, colors), **style)
             Key(panel).groups(values.rename(None), colors)
         else:
-            shades = colormaps.get_cmap(cmap).with_extremes(bad=MISSING)
+            shades = colormap(cmap)
             Key(panel).colorbar(panel.scatter(x, y, c=values, cmap=shades, plotnonfinite=True, **style), "")
         if values is not None:
             title(panel, values.name)

@@ -20,7 +20,7 @@ from ._colors import DOWN, NEUTRAL, UP, palette, result_params, unit_name
 from ._key import Key, dot
 from ._matrix import heatmap
 
-_INTERVAL = {"color": "#c8c8c8", "linewidth": 5}
+_INTERVAL: dict[str, Any] = {"color": "#c8c8c8", "linewidth": 5}
 
 
 def explain(
@@ -117,7 +117,8 @@ def classification(
     cohort
         A cohort after :func:`mmq_sc.tl.classify`.
     key
-        The ``key_added`` of the result. Several are compared by balanced accuracy, with the first one's matrix.
+        The ``key_added`` of the result. Several are compared by balanced accuracy; the matrix is
+        the first one's.
     ax, show
         Two Axes to draw on, and whether to show the plot or return them.
     """

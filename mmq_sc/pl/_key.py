@@ -11,11 +11,12 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 
-from ._canvas import Canvas, from_corner, inches, plain, wrapped
+from ._canvas import Canvas, from_corner, inches, plain, small_font, wrapped
 from ._colors import MISSING, MISSING_LABEL
 
 _MOST_ENTRIES = 48
 _GAP = 0.14
+_SPACING: dict[str, Any] = {"handletextpad": 0.4, "handlelength": 1.2, "labelspacing": 0.3}
 
 
 class Key:
@@ -68,11 +69,11 @@ class Key:
             alignment="left",
             frameon=False,
             fontsize="small",
-            title_fontsize="small",
+            title_fontsize=small_font(),
             borderaxespad=0,
             borderpad=0,
             columnspacing=1,
-            **{"handletextpad": 0.4, "handlelength": 1.2, "labelspacing": 0.3} | options,
+            **_SPACING | options,
         )
         if ax.get_legend() is None:
             ax.legend_ = legend

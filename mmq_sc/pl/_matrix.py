@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba_array
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from .. import get
 from ..data.samples import as_list
 from ._canvas import beside, name_ticks, plain
-from ._colors import MISSING, annotation, atom_populations, group_colors, paint, unit_colors
+from ._colors import annotation, atom_populations, colormap, group_colors, paint, unit_colors
 from ._key import Key
 
 _STRIP = 0.13
@@ -31,7 +30,7 @@ class Track:
 
     def __init__(self, values: pd.Series, colors: dict[str, str] | None = None) -> None:
         self.values, self.colors = values, colors
-        self.scale = ScalarMappable(Normalize(), colormaps["cividis"].with_extremes(bad=MISSING))
+        self.scale = ScalarMappable(Normalize(), colormap("cividis"))
 
     @classmethod
     def of_samples(cls, cohort: AnnData, names: str | Sequence[str] | None) -> list["Track"]:
@@ -67,7 +66,7 @@ def heatmap(
     **options: Any,
 ) -> AxesImage:
     """Draw a table with its names, and a strip for each annotation of its rows and columns."""
-    colors = colormaps.get_cmap(cmap).with_extremes(bad=MISSING)
+    colors = colormap(cmap)
     image = ax.imshow(table.to_numpy(float), cmap=colors, aspect="auto", interpolation="nearest", **options)
     ax.spines[:].set_visible(False)
     ax.set(ylabel=_axis_label(table.index), xlabel=_axis_label(table.columns))
@@ -111,7 +110,7 @@ def arrange(table: pd.DataFrame, groups: pd.Series | None = None, *, cluster: bo
 
 
 def leaves(values: NDArray[Any], *, distances: bool = False) -> NDArray[np.intp]:
-    """Give the order of the leaves of an average-linkage tree, of points or of a square matrix of distances."""
+    """Order points, or the rows of a matrix of distances, as the leaves of an average-linkage tree."""
     from scipy.cluster.hierarchy import leaves_list, linkage
     from scipy.spatial.distance import pdist, squareform
 

@@ -46,8 +46,8 @@ def marker_pair(cohort: AnnData, markers: Sequence[str] | None = None) -> list[s
     for name in names:
         if name in data.model.state_markers:
             raise ValueError(
-                f"{name!r} is a state marker, on which atoms have no position; see it with mmq.pl.state, or fit "
-                "it with mmq.tl.quantize(samples, markers=[...])"
+                f"{name!r} is a state marker, on which atoms have no position; see it with mmq.pl.state, "
+                "or fit it with mmq.tl.quantize(samples, markers=[...])"
             )
         if name not in fitted:
             raise unknown("marker", name, fitted)
@@ -96,7 +96,9 @@ class Plane:
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
         fills = np.broadcast_to(to_rgba_array(colors), (len(weights), 4))[order]
         areas = self._area(ax) * weights[order]
-        return ax.scatter(*points[order].T, s=areas, c=fills, alpha=alpha, edgecolors=_EDGE, linewidths=0.4)
+        return ax.scatter(
+            points[order, 0], points[order, 1], areas, fills, alpha=alpha, edgecolors=_EDGE, linewidths=0.4
+        )
 
     def arrows(self, ax: Axes, start: Measure, end: Measure, colors: NDArray[Any]) -> None:
         """Draw an arrow from each point to its match; the more mass it carries, the bolder it is.
@@ -142,7 +144,7 @@ class Plane:
 
 
 def cells(ax: Axes, table: pd.DataFrame, most: float, least: float | None = None) -> AxesImage:
-    """Draw :func:`mmq_sc.get.density` in greys, on a log scale from `least`, by default one cell, to `most`."""
+    """Draw :func:`mmq_sc.get.density` in greys, on a log scale from `least` (one cell) to `most`."""
     least = np.clip((least or faintest(table)) / most, 1e-3, 0.5)
     edges = [names[[0, -1]] + np.array([-0.5, 0.5]) * (names[1] - names[0]) for names in table.axes[::-1]]
     return ax.imshow(

@@ -1,6 +1,7 @@
 """All the results of a differential test at a glance."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,9 @@ def volcano(
         places = np.column_stack([part["effect"], -np.log10(part["padj"].clip(lower=1e-300))])
         found = (part["padj"] < alpha).to_numpy()
         colors = np.where(found, np.where(part["effect"] > 0, UP, DOWN), _QUIET)
-        panel.scatter(*places.T, c=colors.tolist(), s=min(dot_size(len(part)), 26), lw=0, alpha=0.85)
+        panel.scatter(
+            places[:, 0], places[:, 1], c=colors.tolist(), s=min(dot_size(len(part)), 26), lw=0, alpha=0.85
+        )
         panel.axhline(-np.log10(alpha), color="0.4", lw=0.7, ls="--")
         panel.set(xlim=(-reach, reach), ylim=(-0.03 * top, top))
         panel.set(xlabel=plain(table.attrs["effect"]), ylabel="\N{MINUS SIGN}log10 adjusted p")
@@ -164,7 +167,7 @@ def _abundance_heatmap(
     track = Track(groups, group_colors(cohort, str(groups.name)) if groups.dtype == "category" else None)
 
     canvas = Canvas(ax, size=(extent(len(shares), 0.18, 2, 6.5), extent(len(units), 0.2, 1.4, 9)))
-    scale = {"cmap": "PuOr_r", "norm": CenteredNorm(halfrange=2.5)}
+    scale: Any = {"cmap": "PuOr_r", "norm": CenteredNorm(halfrange=2.5)}
     image = heatmap(
         canvas.ax, _labelled(cohort, shares.T), (f"{level}s", "samples"), columns=[track], **scale
     )

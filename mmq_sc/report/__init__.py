@@ -1,0 +1,5 @@
+"""A cohort's findings as one HTML file."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
