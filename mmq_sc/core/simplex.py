@@ -28,7 +28,6 @@ Numbers = NDArray[np.int32]
 OPTIMAL, NOT_FINITE, TOO_WIDE, UNPROVED = range(4)
 
 _HUGE = 1 << 62
-_ROWS_PER_PIVOT = 3
 _COARSE = 1024.0
 
 # Nothing here allocates, and counting references would cost more than a pivot.
@@ -239,14 +238,15 @@ def _first_tree(
 def _optimize(n: int, m: int, tree: Tree, costs: Integers) -> None:
     """Pivot on the best arc of the next few sources, until none of them has one that gains."""
     width, price = _padded(m), tree.price
+    n_rows = 3 + n // width  # so that looking for an arc takes about as long as a pivot
     i = quiet = _zero()
     while quiet < n:
         best = chosen = _zero()
-        for _ in range(_ROWS_PER_PIVOT):
+        for _ in range(n_rows):
             reduced = _least(costs, price, i, width) - price[width + i]
             chosen, best = i if reduced < best else chosen, min(best, reduced)
             i = i + 1 if i + 1 < n else 0
-        quiet += _ROWS_PER_PIVOT
+        quiet += n_rows
         if best < 0:
             target = _target_at(costs, price, chosen, width, best + price[width + chosen])
             _pivot(uint64(width + chosen), uint64(target), best, uint64(width), width + _padded(n), tree)
