@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.unmix import unmix
-from .messages import listed
+from .messages import listed, warn
 from .source import Source
 from .step import Operation, Step
+
+if TYPE_CHECKING:
+    from .samples import Samples
 
 _WAY_OUT = "Pass a matrix as compensate=, or compensate=False to take the values as they are"
 _WORST_CONDITION = 1e7  # beyond this, nothing is left of a float32
@@ -45,6 +48,19 @@ class Compensate(Step):
     def __str__(self) -> str:
         return f"compensate ({'each file by its own' if self.matrix is None else 'by the given'} matrix)"
 
+    def fitted(self, samples: Samples) -> Step:
+        bare = [
+            name
+            for name, source in samples.sources.items()
+            if not self.unmixing(source)[0] and not _detectors(source).processed
+        ]
+        if bare and self.matrix is None:
+            warn(
+                f"Sample {listed(bare)} has no spillover matrix, and is not compensated as the others are; "
+                "to use one matrix for all, pass it to mmq.io.read_samples as compensate="
+            )
+        return self
+
     def inputs(self, source: Source, markers: Sequence[str]) -> Sequence[str]:
         mixed = self.unmixing(source)[0]
         return () if set(mixed).isdisjoint(markers) else mixed
@@ -57,7 +73,7 @@ class Compensate(Step):
 
     def unmixing(self, source: Source) -> tuple[list[str], NDArray[np.float64]]:
         """Give the markers that spill into each other, if any, and the inverse of their matrix."""
-        known = source if isinstance(source, ChannelSource) else ChannelSource
+        known = _detectors(source)
         where = source.path or "a sample"
         try:
             if self.channels is not None:
@@ -71,6 +87,11 @@ class Compensate(Step):
             return _find(names, known.channels or source.markers, source.markers), inverse
         except ValueError as error:
             raise ValueError(f"Cannot compensate {where}: {error}. {_WAY_OUT}") from None
+
+
+def _detectors(source: Source) -> ChannelSource | type[ChannelSource]:
+    """Give what a source knows of its detectors; for other sources, the defaults."""
+    return source if isinstance(source, ChannelSource) else ChannelSource
 
 
 @lru_cache(maxsize=16)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -125,7 +126,9 @@ class CsvSource(TableFileSource):
             return pd.DataFrame(index=range(self.n_cells))
         with _open(self.path) as file:
             pieces = [self._parse(file, i, self._described, pa.string()) for i in range(len(self._starts))]
-        frame = pa.concat_tables(pieces).to_pandas(strings_to_categorical=True)
+        table = pa.concat_tables(pieces)
+        table = pa.table(list(map(pyarrow.compute.utf8_trim_whitespace, table.columns)), table.column_names)
+        frame = table.to_pandas(strings_to_categorical=True)
         return frame.set_axis([self._names[i] for i in self._described], axis="columns")
 
     def _read(self, columns: Index, rows: Index) -> Iterator[Values]:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-MISSING = frozenset({"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"})
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#DIV/0!", "#VALUE!", "#NUM!"}
+)
 
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[Dd]$")
 _SUBJECT = re.compile(r"(patient|donor|subject|sample|mouse|animal|batch|plate|well)s?", re.IGNORECASE)

@@ -88,6 +88,8 @@ def _read_rows(panel: Table) -> list[Row]:
     if "marker_class" in table:
         classes = marker_classes(keys, table["marker_class"].replace("NA", ""))
     rows = list(dict.fromkeys(Row(*row) for row in zip(keys, antigens, classes, strict=True) if row[0]))
+    if not rows:
+        raise ValueError(f"{describe(panel)} lists no channels")
     if repeated := [key for key, count in Counter(row.key for row in rows).items() if count > 1]:
         raise ValueError(f"{describe(panel)} has rows for {listed(repeated)} that differ; keep one for each")
     return rows

@@ -1,15 +1,20 @@
 """Read one FCS file whole."""
 
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import pandas as pd
-from anndata import AnnData
+import pyarrow as pa
+from anndata import AnnData, settings
 
 from ..data import recipe
 from ..data.limits import check_memory
 from ._fcs import FcsSource
+
+_SETTINGS = Lock()
 
 
 def read_fcs(path: str | PathLike[str], *, scale: bool = True) -> AnnData:
@@ -37,10 +42,19 @@ def read_fcs(path: str | PathLike[str], *, scale: bool = True) -> AnnData:
     source = FcsSource(Path(path).expanduser(), scale=scale)
     n_channels = len(source.channels)
     check_memory(4 * source.n_cells * n_channels, str(path), "mmq.io.read_samples reads it in pieces")
-    values = source.take(np.arange(n_channels), np.arange(source.n_cells))
+    rows = np.arange(source.n_cells)
+    # Naming the events takes as long as reading them, and anndata's checks of the names take longer still.
+    with ThreadPoolExecutor(1) as reader:
+        values = reader.submit(source.take, np.arange(n_channels), rows)
+        names = pa.array(rows).cast(pa.large_string())
+        index = pd.Index(names.to_pandas(deduplicate_objects=False))
     var = pd.DataFrame({"channel": source.channels, "marker": source.labels}, index=list(source.markers))
     keywords = [(key.upper(), value) for key, value in source.keywords().items()]
-    adata = AnnData(values, var=var, uns={"fcs": pd.DataFrame(keywords, columns=["keyword", "value"])})
+    uns = {"fcs": pd.DataFrame(keywords, columns=["keyword", "value"])}
+    obs = pd.DataFrame(index=pd.Index(pd.arrays.ArrowStringArray(names)))
+    with _SETTINGS, settings.override(check_uniqueness=False):
+        adata = AnnData(values.result(), obs=obs, var=var, uns=uns)
+    adata.obs.index = index  # in pandas' usual type for text, which anndata can save
     if source.applied:
         adata.uns[recipe.RECIPE_KEY] = recipe.dump(source.applied)
     return adata

@@ -11,12 +11,9 @@ import pandas as pd
 
 from ..data.messages import listed
 from ._files import stem, suffix
-from ._table import Table, describe, read_table
+from ._table import Table, describe, plain, read_table
 
-SHEET_COLUMNS = {
-    "file": ("file_name", "fcs_file", "fcs_filename", "file_path", "path"),
-    "sample_id": ("sample", "sample_name"),
-}
+SHEET_COLUMNS = {"file": ("file_name", "fcs_file", "fcs_filename", "file_path", "path"), "sample_id": ()}
 _MOST_LISTED = 50
 
 
@@ -72,8 +69,14 @@ def describe_samples(ids: Iterable[str], metadata: Table, sample_key: str) -> pd
 
 def read_sheet(metadata: Table, sample_key: str | None = None) -> pd.DataFrame:
     """Read a sheet, with its columns ``file`` and ``sample_id`` under these names."""
-    names = SHEET_COLUMNS | {"sample_id": (*filter(None, [sample_key]), *SHEET_COLUMNS["sample_id"])}
+    names: dict[str, tuple[str, ...]] = dict(SHEET_COLUMNS)
+    if sample_key is not None and plain(sample_key) != plain("sample_id"):
+        names[sample_key] = ()
     sheet = read_table(metadata, names)
+    if sample_key in sheet:
+        return sheet.assign(sample_id=sheet[sample_key]).drop(columns=list({sample_key} - {"sample_id"}))
+    if "file" not in sheet and "sample_id" not in sheet:
+        sheet = read_table(metadata, names | {"sample_id": ("sample", "sample_name", "id")})
     if isinstance(metadata, pd.DataFrame) and "sample_id" not in sheet:
         index = metadata.index
         if index.inferred_type == "string" and (index.name is None or "file" not in sheet):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.compensation import Compensate
-from ..data.messages import listed, log, warn
+from ..data.messages import listed, log
 from ._source import FileSource
 from ._table import Table, describe, read_table
 
@@ -16,21 +16,17 @@ def compensation(sources: Iterable[FileSource], compensate: bool | Table) -> Com
     if isinstance(compensate, bool | np.bool_ | None) and not compensate:
         return None
     step = Compensate() if isinstance(compensate, bool | np.bool_) else _given(compensate)
-    names: dict[str, list[str]] = {"done": [], "marked": [], "plain": []}
+    done, marked = [], []
     for source in sources:
-        outcome = "done" if step.unmixing(source)[0] else "marked" if source.processed else "plain"
-        names[outcome].append(source.path.name)
-    if names["marked"]:
-        log.info("Not compensated, because they are marked as processed: %s", listed(names["marked"]))
-    if not names["done"]:
-        return None
-    log.info("Compensating %s", listed(names["done"]))
-    if names["plain"]:
-        warn(
-            f"{listed(names['plain'])} cannot be compensated like the other files, for want of a spillover "
-            "matrix; to use one matrix for all, pass it as compensate="
-        )
-    return step
+        if step.unmixing(source)[0]:
+            done.append(source.path.name)
+        elif source.processed:
+            marked.append(source.path.name)
+    if marked:
+        log.info("Not compensated, because they are marked as processed: %s", listed(marked))
+    if done:
+        log.info("Compensating %s", listed(done))
+    return step if done else None
 
 
 def _given(table: Table) -> Compensate:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from io import StringIO
@@ -22,7 +23,8 @@ Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 Names = Mapping[str, Sequence[str]]
 """The columns that a reader looks for, each with its other names, best first."""
 
-DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t|"
+_TOP_ROWS = 30
 _MOST_BYTES = 1 << 28
 
 
@@ -40,7 +42,7 @@ def read_table(
         frame = table.reset_index(drop=table.index.name is None or table.index.name in table)
         frame = frame.dropna(how="all").reset_index(drop=True).rename(columns=lambda name: str(name).strip())
     else:
-        rows, delimiter = _read_rows(table)
+        rows, delimiter = _read_rows(table, names)
         frame = _below_header(rows, names, table)
     if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:
         raise ValueError(
@@ -65,7 +67,7 @@ def plain(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).casefold())
 
 
-def _read_rows(table: str | PathLike[str]) -> tuple[list[list[str]], str]:
+def _read_rows(table: str | PathLike[str], names: Names) -> tuple[list[list[str]], str]:
     """Give the rows that are not empty, as stripped text, and the delimiter (``""`` for a workbook)."""
     if not isinstance(table, str | PathLike):
         raise TypeError(f"A table is a path or a DataFrame, not {type(table).__name__}")
@@ -76,7 +78,7 @@ def _read_rows(table: str | PathLike[str]) -> tuple[list[list[str]], str]:
         )
     try:
         if suffix(path) in (".xlsx", ".xlsm"):
-            return _filled(_workbook_rows(path)), ""
+            return _workbook_rows(path, names), ""
         content = re.sub(r"\Asep=.\s", "", path.read_text("utf-8-sig"))
         delimiter = find_delimiter(content[: 1 << 16])
         return _filled(csv.reader(StringIO(content), delimiter=delimiter, skipinitialspace=True)), delimiter
@@ -93,15 +95,19 @@ def find_delimiter(start: str) -> str:
         width, count = max(widths.items(), key=lambda item: item[1], default=(0, 0))
         return count, delimiter != ",", width  # in a tie, the commas are decimal commas
 
-    best = max(DELIMITERS, key=regularity)
+    best = max(_DELIMITERS, key=regularity)
     return best if regularity(best)[0] else ","
 
 
-def _workbook_rows(path: Path) -> list[list[Any]]:
+def _workbook_rows(path: Path, names: Names) -> list[list[str]]:
+    """Give the first worksheet that has a column that is looked for, or else the first that is not empty."""
     sheets = pd.read_excel(
         path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
     )
-    return next((sheet.to_numpy().tolist() for sheet in sheets.values() if sheet.size), [])
+    tables = [rows for sheet in sheets.values() if (rows := _filled(sheet.to_numpy().tolist()))]
+    return max(
+        tables, key=lambda rows: any(known_columns(row, names) for row in rows[:_TOP_ROWS]), default=[]
+    )
 
 
 def _filled(rows: Any) -> list[list[str]]:
@@ -110,7 +116,8 @@ def _filled(rows: Any) -> list[list[str]]:
 
 def _as_text(value: Any) -> str:
     if isinstance(value, str):
-        value = value.strip()
+        # Names that look the same must be the same.
+        value = unicodedata.normalize("NFC", value).replace("\xa0", " ").replace("\0", "").strip()
         return value.removeprefix("'") if FORMULA.match(value) else value  # as write_csv marks it
     if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
@@ -121,7 +128,7 @@ def _below_header(rows: list[list[str]], names: Names, table: Table) -> pd.DataF
     if not rows:
         raise ValueError(f"{table} is empty")
     # A title may use a column's name too, but fills fewer cells than the header.
-    top = rows[:30]
+    top = rows[:_TOP_ROWS]
     named = [row for row in top if known_columns(row, names)]
     header = max(named or top, key=lambda row: sum(map(bool, row)) + (not named and not row[0]))
     body = [row for row in rows[rows.index(header) + 1 :] if row != header]

@@ -113,7 +113,7 @@ def _check_destination(samples: Samples, folder: Path, names: list[str], overwri
         return
     if not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file; name a folder to write to")
-    inputs = {source.path for source in samples.sources.values() if isinstance(source, FcsSource)}
+    inputs = {source.path for source in samples.sources.values() if source.path is not None}
     if any(folder.samefile(home) for path in inputs for home in (path.parent, path.resolve().parent)):
         raise ValueError(f"{folder} holds the samples' own files; write to another folder")
     existing = [name for name in names if (folder / name).exists()]

@@ -92,8 +92,11 @@ def test_nothing_is_done_twice(tmp_path):
 def test_a_file_without_a_matrix_among_others_is_named(tmp_path):
     write(tmp_path / "a.fcs", SPILL=OWN)
     write(tmp_path / "b.fcs")
-    with pytest.warns(UserWarning, match="'b.fcs'.*spillover"):
+    with pytest.warns(UserWarning, match="'b' has no spillover"):
         mmq.io.read_samples(tmp_path)
+    cohort = mmq.tl.quantize(mmq.pp.arcsinh(mmq.io.read_samples(tmp_path / "a.fcs"), 150), 2)
+    with pytest.warns(UserWarning, match="'new' has no spillover"):
+        mmq.get.labels({"new": mmq.io.read_fcs(tmp_path / "a.fcs")}, cohort, "new")
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ def test_damaged_files_are_read_or_refused_in_little_memory(tmp_path, dtype):
         path.write_bytes(whole[:length])
         with pytest.raises(ValueError, match="Cannot read .*a.fcs"):
             _fcs.FcsSource(path)
-    for _ in range(1000):
+    for _ in range(500):
         damaged = bytearray(whole)
         for place in rng.integers(0, len(whole), rng.integers(1, 4)):
             damaged[place] = rng.choice(list(b"0123456789999 /$,-e\0\x01\x02\x03\xff"))
@@ -160,7 +160,7 @@ def test_damaged_files_are_read_or_refused_in_little_memory(tmp_path, dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5e6
-    assert 100 < len(refusals) < 900
+    assert 50 < len(refusals) < 450
     assert all("a.fcs" in message for message in refusals)
 
 

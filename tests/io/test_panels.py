@@ -51,8 +51,8 @@ def test_markers_are_intersected_only_on_request(tmp_path):
 
 def test_a_panel_as_saved_from_a_spreadsheet(tmp_path):
     folder = study(tmp_path, a=["CD3", "CD4", None, "CD8", "HLADR"])
-    text = "Panel 2;;\n\nFCS_colname;Antigen;Marker Class\nFL1.A ;;Type\nFL2-A;T4;STATE\nFL3-A;CD19;type\nFL4-A;;\n"
-    (folder / "panel.csv").write_text(text + "FL9-A;absent;none\n")
+    text = "Panel 2;;\n\nFCS_colname;Antigen;Marker Class\nFL1.A ;;Type\nFL2-A;T4;STATE\nFL3-A;CD19;type\n"
+    (folder / "panel.csv").write_text(text + "FL4-A;;\nFL9-A;absent;none\n")
     samples = mmq.io.read_samples(folder, panel=folder / "panel.csv")
     assert (samples.markers, samples.state_markers) == (["CD3", "CD19"], ["T4"])
     assert samples.panel["reason"].tolist()[3:] == ["by the panel", "not in the panel"]
@@ -74,6 +74,7 @@ def test_a_repeated_name_matters_only_if_it_is_chosen(tmp_path):
         ({"channel": ["CD3", "CD44"]}, "'CD44', which no file has.*'CD4'"),
         ({"channel": ["CD3"], "marker_class": ["lineage"]}, "'CD3' is 'lineage'"),
         ({"channel": ["CD3", "CD3"], "marker_class": ["type", "state"]}, "rows for 'CD3' that differ"),
+        ({"channel": []}, "lists no channels"),
         ({"name": ["CD3"]}, "needs a column 'channel'"),
     ],
 )

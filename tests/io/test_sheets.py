@@ -61,6 +61,7 @@ def test_sheets_as_people_save_them(folder, text):
 def test_workbooks_and_frames(folder):
     sheet = EXPECTED.assign(file_name=["b.fcs", "a.fcs", "c.fcs"]).rename_axis("sample_id")
     with pd.ExcelWriter(folder / "sheet.xlsx") as book:
+        pd.DataFrame(["Some notes"]).to_excel(book, sheet_name="Notes")
         pd.DataFrame(["A title"]).to_excel(book, header=False, index=False)
         sheet.to_excel(book, startrow=2, startcol=1)
     before = sheet.copy()
@@ -102,6 +103,11 @@ def test_one_error_lists_every_mismatch(folder):
 def test_doubtful_sheets_are_refused(folder, text, message):
     with pytest.raises(ValueError, match=message):
         read(folder, text)
+
+
+def test_groups_that_look_the_same_are_the_same(folder):
+    samples = read(folder, "Sample,group\na,Réf 1\nb,Re\u0301f 1\nc,Réf\xa01\n")
+    assert samples.metadata["group"].to_dict() == dict.fromkeys("abc", "Réf 1")
 
 
 def test_other_encodings_get_a_remedy(folder):
