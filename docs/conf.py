@@ -2,7 +2,6 @@
 
 from importlib.metadata import version
 from pathlib import Path
-from shutil import copytree, ignore_patterns
 
 project = "mmq_sc"
 release = version("mmq-sc")
@@ -22,8 +21,8 @@ autodoc_member_order = "bysource"
 autosummary_ignore_module_all = False
 napoleon_use_rtype = False
 
-# Sphinx reads only below this folder.
+# Sphinx reads only below this folder, so the tutorials are copied in, and their links made to follow.
 HERE = Path(__file__).parent
-copytree(
-    HERE.parent / "tutorials", HERE / "tutorials", ignore=ignore_patterns("*.py", ".*"), dirs_exist_ok=True
-)
+(HERE / "tutorials").mkdir(exist_ok=True)
+for notebook in (HERE.parent / "tutorials").glob("*.ipynb"):
+    (HERE / "tutorials" / notebook.name).write_bytes(notebook.read_bytes().replace(b"](../docs/", b"](../"))

@@ -255,16 +255,12 @@ def _applied_steps(origins: Mapping[str, Any], selection: Selection) -> tuple[St
     """Read the steps that ``X`` has already been through, where cells record them."""
     if selection.layer is not None or selection.use_rep not in (None, "X"):
         return ()
-    recipes = {
-        part.uns.get(recipe.RECIPE_KEY, "[]") if isinstance(part, AnnData) else "[]": name
-        for name, part in origins.items()
-    }
-    if len(recipes) > 1:
-        told = [f"{name!r}: {recipe.describe(recipe.load(text))}" for text, name in recipes.items()]
-        raise ValueError(
-            f"The samples have been through different steps ({'; '.join(told)}); prepare them alike"
-        )
-    return recipe.load(next(iter(recipes)))
+    texts = {_recorded(part) or "[]": name for name, part in origins.items()}
+    return recipe.in_common({name: recipe.load(text) for text, name in texts.items()})
+
+
+def _recorded(part: Any) -> str | None:
+    return part.uns.get(recipe.RECIPE_KEY) if isinstance(part, AnnData) else None
 
 
 def usable_defaults(data: Any, given: Selection, defaults: Selection) -> Selection:
@@ -274,7 +270,7 @@ def usable_defaults(data: Any, given: Selection, defaults: Selection) -> Selecti
     parts = data.values() if isinstance(data, Mapping) else data if _is_list_of_samples(data) else [data]
     annotated = all(isinstance(part, AnnData | AnnCollection) for part in parts)
     # Cells read from Samples hold in X the values that were chosen.
-    chosen = any(recipe.RECIPE_KEY in getattr(part, "uns", ()) for part in parts)
+    chosen = any(map(_recorded, parts))
     if given.layer is None and given.use_rep is None and annotated and not chosen:
         given = given._replace(layer=defaults.layer, use_rep=defaults.use_rep)
     return given

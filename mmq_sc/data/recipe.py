@@ -1,7 +1,7 @@
 """Store a recipe as text, and bring it back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from .compensation import Compensate
 from .gates import DropNonfinite, Gate
@@ -29,3 +29,12 @@ def load(text: str) -> tuple[Step, ...]:
 def describe(recipe: Iterable[Step]) -> str:
     """Say in one line what a recipe does."""
     return ", then ".join(map(str, recipe)) or "none"
+
+
+def in_common(recipes: Mapping[str, tuple[Step, ...]]) -> tuple[Step, ...]:
+    """Give the one recipe that the values of all these samples or files have been through."""
+    kinds = {dump(steps): name for name, steps in recipes.items()}
+    if len(kinds) > 1:
+        told = "; ".join(f"{name}: {describe(recipes[name])}" for name in kinds.values())
+        raise ValueError(f"The samples have been through different steps ({told}); prepare them alike")
+    return next(iter(recipes.values()))

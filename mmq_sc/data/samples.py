@@ -74,6 +74,13 @@ class Samples(Mapping[str, AnnData]):
         return self.panel.index[self.panel["marker_class"] == "state"].tolist()
 
     @property
+    def paths(self) -> pd.Series:
+        """The file that each sample is read from; ``None`` for one in memory."""
+        return pd.Series(
+            {name: source.path for name, source in self.sources.items()}, name="path", dtype=object
+        )
+
+    @property
     def pending(self) -> tuple[Step, ...]:
         """The steps of the recipe that the stored values have not been through yet."""
         return self.recipe[self._n_applied :]

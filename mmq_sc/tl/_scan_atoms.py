@@ -19,7 +19,7 @@ from ._fit import fit_draw
 from ._inputs import check_scale, check_size, choose_markers
 from ._passes import Passes
 
-_STABLE = 0.98
+_STABLE = 0.99
 _MOST_COMPARED = 200
 
 
@@ -51,7 +51,7 @@ def scan_atoms(
     -------
     A row for each number: the samples' mean ``error`` and ``local_error``; ``stability``, the rank
     correlation of the LOT distances between samples (at most 200 of them) with those at the largest number;
-    and ``suggested``, true for the smallest number from which stability stays at 0.98 or more. That is
+    and ``suggested``, true for the smallest number from which stability stays at 0.99 or more. That is
     enough to compare samples; a rare population may need more atoms, or ``n_rare``.
     """
     sizes = sorted({limits.check_count("n_atoms", size, most=limits.MAX_ATOMS) for size in as_list(n_atoms)})

@@ -16,7 +16,7 @@ def test_it_agrees_with_quantizing_each_number():
         assert table.loc[size, "error"] == pytest.approx(cohort.obs["mmq_error"].mean())
         expected = spearmanr(pdist(cohort.obsm["X_lot"]), pdist(cohorts[32].obsm["X_lot"])).statistic
         assert table.loc[size, "stability"] == pytest.approx(expected)
-    assert table.index[table["suggested"]].tolist() == [table.index[table["stability"] >= 0.98][0]]
+    assert table.index[table["suggested"]].tolist() == [table.index[table["stability"] >= 0.99][0]]
 
 
 def test_it_reads_no_more_than_one_quantize(monkeypatch):
