@@ -19,6 +19,8 @@ class Permanova(NamedTuple):
     r2: float
     """The groups' share of the sum of squares within blocks."""
     pvalue: float
+    null: Floats
+    """The pseudo-F of each permutation."""
 
 
 def group_basis(groups: Codes, blocks: Codes) -> Floats:
@@ -35,21 +37,20 @@ def permanova(
     gram = _within(_within(-0.5 * distances**2, blocks).T, blocks)
     total, explained = np.trace(gram), np.sum(basis * (gram @ basis))
     if total <= 0:
-        return Permanova(np.nan, np.nan, 1.0)
+        return Permanova(np.nan, np.nan, 1.0, np.empty(0))
 
     home = np.argsort(np.argsort(blocks, kind="stable"))
-    batch, as_large = max(BATCH_VALUES // basis.size, 1), 0
+    batch, sums = max(BATCH_VALUES // basis.size, 1), [explained[None]]
     with track("Permuting", n_permutations) as advance:
         for start in range(0, n_permutations, batch):
             keys = blocks + rng.random((min(batch, n_permutations - start), len(blocks)))
             shuffled = basis[np.argsort(keys, axis=1)[:, home].T]
-            sums = np.einsum("spt,spt->p", shuffled, np.tensordot(gram, shuffled, 1))
-            as_large += int((sums >= explained - 1e-10 * total).sum())
+            sums.append(np.einsum("spt,spt->p", shuffled, np.tensordot(gram, shuffled, 1)))
             advance(len(keys))
+    r2 = np.concatenate(sums) / total
     freedom = len(blocks) - (blocks.max() + 1) - basis.shape[1]
-    unexplained = total - explained
-    statistic = explained / basis.shape[1] / (unexplained / freedom) if unexplained > 0 else np.inf
-    return Permanova(float(statistic), float(explained / total), (as_large + 1) / (n_permutations + 1))
+    statistics = r2 / np.maximum(1 - r2, 1e-15) * freedom / basis.shape[1]
+    return Permanova(float(statistics[0]), float(r2[0]), float(np.mean(r2 >= r2[0] - 1e-10)), statistics[1:])
 
 
 def _within(table: Floats, blocks: Codes) -> Floats:

@@ -8,6 +8,7 @@ from .linear import Codes, Floats
 from .pooling import pool_sums
 
 MOST_POPULATIONS = 30
+LARGEST_SHARE = 0.7
 
 
 def cluster_atoms(atoms: Floats, weights: Floats, n_clusters: int | None) -> Codes:
@@ -24,6 +25,9 @@ def cluster_atoms(atoms: Floats, weights: Floats, n_clusters: int | None) -> Cod
     if n_clusters is None:
         square, counts = squareform(distances), range(2, max(min(MOST_POPULATIONS, len(atoms) - 1), 2) + 1)
         scores = np.array([_silhouette(square, cut(count)) for count in counts])
+        # Setting a few outlying atoms apart from all the rest scores well, and is of no use.
+        lumped = np.array([np.bincount(cut(count), weights).max() > LARGEST_SHARE for count in counts])
+        scores[lumped & ~lumped.all()] = -np.inf
         # The best score often goes to one coarse split, and merging by hand is easier than splitting.
         n_clusters = counts[np.flatnonzero(scores >= scores.max() - 0.1 * abs(scores.max()))[-1]]
     clusters = cut(n_clusters)
@@ -49,8 +53,7 @@ def signatures(atoms: Floats, weights: Floats, clusters: Codes) -> list[list[tup
     """
     weights = weights.clip(1e-12)
     centres = (pool_sums(atoms.T * weights, clusters) / np.bincount(clusters, weights)).T
-    low, high = centres.min(axis=0), centres.max(axis=0)
-    is_high = centres > (low + high) / 2
+    is_high = centres > [_threshold(values, weights) for values in atoms.T]
     found = []
     for cluster, centre in enumerate(centres):
         standing = centre - centres.mean(axis=0)
@@ -63,3 +66,12 @@ def signatures(atoms: Floats, weights: Floats, clusters: Codes) -> list[list[tup
         chosen.sort(key=lambda marker: not is_high[cluster, marker])
         found.append([(int(marker), bool(is_high[cluster, marker])) for marker in chosen])
     return found
+
+
+def _threshold(values: Floats, weights: Floats) -> float:
+    """Split a marker's values into low and high where the two differ most (Otsu's rule)."""
+    order = np.argsort(values, kind="stable")
+    values, weights = values[order], weights[order] / weights.sum()
+    below, moment = np.cumsum(weights)[:-1], np.cumsum(weights * (values - weights @ values))[:-1]
+    split = np.argmax(moment**2 / (below * (1 - below)).clip(1e-12)) if len(below) else 0
+    return float(values[split : split + 2].mean())

@@ -29,14 +29,16 @@ def compare_means(design: Design, means: Floats, counts: Counts, min_cells: int)
     used &= pool_sums(used.astype(np.intp), design.blocks)[:, design.blocks] > 1
     sizes = pool_sums(used.astype(np.intp), design.groups)
 
-    # Measuring from one sample's value makes a constant marker exactly 0, and so untestable.
-    means = means - means[np.arange(len(means)), used.argmax(axis=1), None]
+    origin = means[np.arange(len(means)), used.argmax(axis=1), None]
+    means = means - origin
+    # A constant marker still differs by rounding, which is nothing to test.
+    varies = ((np.abs(means) > 1e-9 * np.abs(origin)) & used[:, :, None]).any(axis=1)
     fits = [fit(design, means, used * counts / (counts + ratio)) for ratio in RATIOS]
     deviance = [(f.freedom * np.log(f.residual + 1e-300) + f.penalty).sum(axis=0) for f in fits]
     chosen = np.argmin(deviance, axis=0)
     best = select(fits, chosen[None])
+    best = best._replace(residual=best.residual * varies)
 
-    varies = ((means != 0) & used[:, :, None]).any(axis=1)
     testable = (sizes.min(axis=1, keepdims=True) >= 2) & (best.freedom > 0) & varies
     effect = np.where(testable, best.coefficient, np.nan)
     pvalue = np.empty_like(effect)

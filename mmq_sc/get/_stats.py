@@ -59,6 +59,11 @@ def permanova(cohort: AnnData, *, key: str = schema.PERMANOVA) -> pd.DataFrame:
     return table
 
 
+def permutations(cohort: AnnData, *, key: str = schema.PERMANOVA) -> pd.Series:
+    """Give the pseudo-F of each permutation of :func:`mmq_sc.tl.permanova`, up to the first 10,000."""
+    return pd.Series(results.load(schema.read(cohort), key, "permanova")["null"], name="statistic", copy=True)
+
+
 def labelled(table: pd.DataFrame, record: Mapping[str, Any], *names: str) -> pd.DataFrame:
     """Copy a table, with plain text for its categories and some of the result's entries as ``attrs``."""
     table = table.astype(dict.fromkeys(table.select_dtypes("category"), object)).infer_objects().copy()

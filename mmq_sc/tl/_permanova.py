@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from threadpoolctl import threadpool_limits
 
 from ..core import depth
 from ..core import permanova as core
@@ -20,6 +21,7 @@ from ._transport import check_pairs, custom_key
 from ._wasserstein import wasserstein
 
 MAX_PERMUTATIONS = 10**7
+KEPT_PERMUTATIONS = 10_000
 
 
 def permanova(
@@ -88,11 +90,13 @@ def permanova(
     else:
         matrix = distances(part, distance).to_numpy()
 
-    found = core.permanova(matrix, basis, blocks, n_permutations, stream(seed, "permanova"))
-    row = found._asdict() | {"n_samples": len(rows), "n_groups": len(levels), "thinned": thinned}
+    with threadpool_limits(1, "blas"):  # the last digits depend on the threads
+        found = core.permanova(matrix, basis, blocks, n_permutations, stream(seed, "permanova"))
+    row = {"statistic": found.statistic, "r2": found.r2, "pvalue": found.pvalue}
+    row |= {"n_samples": len(rows), "n_groups": len(levels), "thinned": thinned}
     params = {"groupby": groupby, "paired_by": paired_by, "distance": distance}
     params |= {"n_permutations": n_permutations, "rng": seed, **custom_key(key_added, schema.PERMANOVA)}
-    values = {"table": pd.DataFrame(row, index=["0"])}
+    values = {"table": pd.DataFrame(row, index=["0"]), "null": found.null[:KEPT_PERMUTATIONS].copy()}
     return results.store(
         data, key_added, values, tool="permanova", params=params, obs=[groupby, paired_by], copy=copy
     )
