@@ -120,9 +120,13 @@ class Experiment:
                 own = self.components[label, n_atoms]
                 own = own * ((own * last).sum().ge(0) * 2 - 1)  # a component's sign is arbitrary
                 for level, points in own.groupby(classes, observed=True):
-                    ax.scatter(*points.to_numpy().T, s=min(1000 / len(own), 20), linewidths=0, label=level)
+                    ax.scatter(*points.to_numpy().T, s=min(4 + 600 / len(own), 20), linewidths=0, label=level)
                 ax.set(xticks=[], yticks=[], title=f"K = {n_atoms}" if ax in axes[0] else "")
-        figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+        key = figure.legend(
+            *axes[0, 0].get_legend_handles_labels(), loc="outside right center", frameon=False
+        )
+        for dot in key.legend_handles:
+            dot.set_sizes([30])
         figure.suptitle(f"{self.title}: PC1 and PC2")
         output.figure(name, figure)
 
