@@ -1,0 +1,1 @@
+from ._view import view as view
