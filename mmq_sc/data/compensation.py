@@ -124,6 +124,8 @@ def _find(names: Sequence[str], channels: Sequence[str], markers: Sequence[str])
     # FlowJo writes a slash in a name as an underscore.
     known |= {channel.replace("/", "_"): marker for channel, marker in zip(channels, markers, strict=True)}
     known |= zip(channels, markers, strict=True)
+    known = {name.casefold(): marker for name, marker in known.items()} | known
+    names = [name if name in known or name.casefold() not in known else name.casefold() for name in names]
     if absent := [name for name in names if name not in known]:
         raise ValueError(
             f"the spillover matrix names {listed(absent)}, and the channels are {listed(channels)}"

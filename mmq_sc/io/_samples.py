@@ -1,6 +1,6 @@
 """Open a study's files as Samples."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
@@ -13,7 +13,6 @@ from ..data.limits import check_samples
 from ..data.messages import listed, log
 from ..data.metadata import constant_columns
 from ..data.samples import Samples
-from ..data.step import Step
 from ._files import PathLike, find_files
 from ._formats import SUFFIXES, open_source, sample_files
 from ._panel import apply_panel
@@ -76,7 +75,8 @@ def read_samples(
     sources, table = opened(paths, metadata, selection)
     sources, markers = apply_panel(sources, panel, intersect=intersect)
 
-    samples = Samples(Converted(dict(sources), table, markers, _applied(sources)), **selection._asdict())
+    applied = recipe.in_common({name: own.applied for name, own in sources.items()})
+    samples = Samples(Converted(dict(sources), table, markers, applied), **selection._asdict())
     if step := compensation(sources.values(), compensate):
         samples = samples.with_step(step)
     log.info(repr(samples))
@@ -157,13 +157,3 @@ def _key_with_ids(path: Path, selection: Selection, sheet: pd.DataFrame) -> str 
 def _with_lifted(sheet: pd.DataFrame, lifted: pd.DataFrame) -> pd.DataFrame:
     """Add what the cells say of their samples, where the sheet does not say it."""
     return sheet.join(lifted[lifted.columns.difference(sheet.columns, sort=False)])
-
-
-def _applied(sources: Mapping[str, FileSource]) -> tuple[Step, ...]:
-    kinds = {recipe.dump(source.applied): source for source in sources.values()}
-    if len(kinds) > 1:
-        told = "; ".join(
-            f"{source.path.name}: {recipe.describe(source.applied)}" for source in kinds.values()
-        )
-        raise ValueError(f"The files have been through different steps ({told}); prepare them alike")
-    return next(iter(kinds.values())).applied

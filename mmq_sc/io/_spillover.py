@@ -35,12 +35,15 @@ def _given(table: Table) -> Compensate:
     if isinstance(table, pd.DataFrame) and table.index.inferred_type == "string":
         table = table.rename_axis("stain")
     frame = read_table(table)
-    if frame.shape[1] > 1 and frame.dtypes.iloc[0].kind not in "fiu":
-        frame = frame.set_index(frame.columns[0])
+    text = [name for name, column in frame.items() if column.dtype.kind not in "fiu"]
+    if text and frame.shape[1] > 1:
+        frame = frame.set_index(text[0])
     elif len(frame) == frame.shape[1]:
         frame = frame.set_axis(frame.columns)
     # FlowJo writes "channel :: label".
     stains, channels = ([str(name).partition(" :: ")[0].strip() for name in axis] for axis in frame.axes)
+    spelled = {channel.casefold(): channel for channel in channels}
+    stains = [stain if stain in channels else spelled.get(stain.casefold(), stain) for stain in stains]
     if not stains or len(set(stains)) < len(stains) or not set(stains) <= set(channels):
         raise ValueError(
             f"{where} is not a spillover matrix: its rows ({listed(stains)}) must each be named after one of "

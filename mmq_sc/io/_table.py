@@ -130,7 +130,11 @@ def _below_header(rows: list[list[str]], names: Names, table: Table) -> pd.DataF
     # A title may use a column's name too, but fills fewer cells than the header.
     top = rows[:_TOP_ROWS]
     named = [row for row in top if known_columns(row, names)]
-    header = max(named or top, key=lambda row: sum(map(bool, row)) + (not named and not row[0]))
+    filled = [sum(map(bool, row)) for row in top]
+    first_full = next(
+        row for row, count in zip(top, filled, strict=True) if 2 * (count + ("" in row[:1])) > max(filled)
+    )
+    header = max(named, key=lambda row: sum(map(bool, row)), default=first_full)
     body = [row for row in rows[rows.index(header) + 1 :] if row != header]
     width = max(map(len, [header, *body]))
     frame = pd.DataFrame(

@@ -121,12 +121,13 @@ def test_unusable_matrices_name_the_way_out(tmp_path, keyword, cause):
 def test_given_matrices_in_every_form(tmp_path):
     path, labels = write(tmp_path / "a.fcs"), dict(zip(CHANNELS, LABELS, strict=True))
     flowjo = SPILL.rename(index=lambda name: f"{name} :: x", columns=lambda name: f"{name} :: x")
-    for frame in (SPILL.loc[ORDER], SPILL * 100, SPILL.rename(index=labels, columns=labels), flowjo):
+    percent = 100 * SPILL.rename(columns=str.lower)
+    for frame in (SPILL.loc[ORDER], percent, SPILL.rename(index=labels, columns=labels), flowjo):
         frame.to_csv(tmp_path / "spill.csv", sep=";", decimal=",")
         assert_true(mmq.io.read_samples(path, compensate=frame))
         assert_true(mmq.io.read_samples(path, compensate=tmp_path / "spill.csv"))
     SPILL.to_csv(tmp_path / "spill.csv", index=False)
     assert_true(mmq.io.read_samples(tmp_path, compensate=tmp_path / "spill.csv"))
-    for frame in (SPILL.rename(index=str.lower), SPILL.replace(0, np.nan), SPILL - np.eye(3)):
+    for frame in (SPILL.rename(index={"PE-A": "other"}), SPILL.replace(0, np.nan), SPILL - np.eye(3)):
         with pytest.raises(ValueError, match="spillover"):
             mmq.io.read_samples(path, compensate=frame)
