@@ -205,7 +205,7 @@ def markdown(title: str, caption: str, rows: Iterator[dict[str, str]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=300, help="random labellings for each row of the level")
+    parser.add_argument("--runs", type=int, default=200, help="random labellings for each row of the level")
     parser.add_argument("--output", type=Path, default=TABLES)
     options = parser.parse_args()
     runs, fewer = options.runs, max(options.runs // 5, 1)
@@ -214,20 +214,20 @@ def main() -> None:
         markdown(
             "Level",
             f"Labels are drawn at random, {runs} times a row. Entries are the share of p-values up to 0.05, "
-            f"then the share of runs with any `padj` under 0.05. A share of runs near 5% has a standard error "
-            f"of {100 * error:.1f} points.",
+            f"then the share of runs with any `padj` under 0.05. A share of runs near 5% has a standard "
+            f"error of {100 * error:.1f} points.",
             (level(case, runs) for case in NULLS),
         ),
         markdown(
             "Power of the abundance test",
-            f"Five random atoms lose cells in each group, {fewer} times a row. Entries are the share of those "
-            "atoms with `pvalue`, then with `padj`, under 0.05. Wilcoxon tests the proportions.",
+            f"Five random atoms lose cells in each group, {fewer} times a row. Entries are the share of "
+            "those atoms with `pvalue`, then with `padj`, under 0.05. Wilcoxon tests the proportions.",
             (power(case, fold, fewer) for case, fold in PLANTED),
         ),
         markdown(
             "One population expands",
-            f"One group has six times the T cells and nothing else changes, {fewer} times a row. Entries are "
-            "the share of T cell atoms, then of all other atoms, with an adjusted value under 0.05.",
+            f"One group has six times the T cells and nothing else changes, {fewer} times a row. "
+            "Entries are the share of T cell atoms, then of all others, with an adjusted value under 0.05.",
             (expansion(Case("simulated", (n, n)), fewer) for n in (4, 12, 50)),
         ),
     ]

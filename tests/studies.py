@@ -26,7 +26,7 @@ def from_counts(counts, obs, *, atoms=None, rng=0, shift=0.0):
 
 
 def study(n=8, *, n_atoms=30, depths=(3000, 3000), fold=1.0, spread=0.25, patients=0.0, shift=0.0, rng=0):
-    """Give ``n`` samples of "ctrl" and of "stim", whose atoms have ``fold`` times the cells and are shifted."""
+    """Give ``n`` samples of "ctrl" and of "stim", whose atoms have ``fold`` times the cells and a shift."""
     rng, stim = np.random.default_rng(rng), np.repeat([False, True], n)
     rates = np.geomspace(1, 0.05, n_atoms) * rng.lognormal(0, spread, (2 * n, n_atoms))
     rates *= np.tile(rng.lognormal(0, patients, (n, n_atoms)), (2, 1))

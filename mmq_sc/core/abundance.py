@@ -119,8 +119,8 @@ def _shares(levels: Floats, share: Floats, depth: Counts, least: Floats) -> Floa
 def discount_composition(design: Design, counts: Counts, plain: Abundance) -> Floats:
     """Give p-values that do not credit a unit with a change that others forced on it.
 
-    Shares add up to 1, so all fall when one population expands. Where most units move together, they are taken
-    as an unchanged background, and a unit must change both in its share and against that background.
+    Shares add up to 1, so all fall when one population expands. Where most units move together, they are
+    taken as an unchanged background, and a unit must change both in its share and against that background.
     """
     background = _background(plain.effect, plain.error)
     cells = counts[background].sum(axis=0)

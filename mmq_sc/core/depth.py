@@ -69,9 +69,9 @@ def thin(
 def thinned_log(counts: Counts, totals: Counts, depths: Counts) -> Floats:
     """Average the log count over all ways to keep ``depths`` of ``totals`` cells; the arrays broadcast.
 
-    The logarithm of a small count is biased, by an amount that depends on the depth. This average has the same
-    expectation at any depth from ``depths`` up, as thinning does, yet it uses every cell and no random number.
-    The harmonic number ``1 + 1/2 + ... + 1/count`` serves as the logarithm, since it is defined at 0.
+    The logarithm of a small count is biased, by an amount that depends on the depth. This average has the
+    same expectation at any depth from ``depths`` up, as thinning does, yet it uses every cell and no random
+    number. The harmonic number ``1 + 1/2 + ... + 1/count`` serves as the logarithm, since it is defined at 0.
     """
     harmonic = special.digamma(np.arange(depths.max(initial=0) + 1) + 1.0) + np.euler_gamma
     return thinned_mean(harmonic, counts, totals, depths)

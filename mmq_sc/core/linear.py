@@ -44,7 +44,7 @@ class Fit(NamedTuple):
 
 
 def fit(design: Design, values: Floats, weights: Floats) -> Fit:
-    """Regress units by samples by responses on the design. Samples of weight 0 are left out, and may be NaN."""
+    """Regress units by samples by responses on the design. Values of weight 0 are left out, even NaN."""
     step = max(CHUNK_VALUES // (values.shape[1] * (values.shape[2] + design.columns.shape[1])), 1)
     parts = [_fit(design, values[i : i + step], weights[i : i + step]) for i in range(0, len(values), step)]
     return Fit(*map(np.concatenate, zip(*parts, strict=True)))
@@ -99,7 +99,7 @@ def select(fits: list[Fit], chosen: Codes) -> Fit:
 
 
 def moderate(variance: Floats, freedom: Floats, most: float) -> tuple[Floats, float]:
-    """Shrink variances towards their common value, and give the degrees of freedom that they gain, up to ``most``.
+    """Shrink variances towards a common value, and give the degrees of freedom gained, up to ``most``.
 
     This is limma's empirical Bayes rule (Smyth 2004): a scaled F distribution is fitted to the variances by
     the moments of their logarithms. The prior never counts for more than the other variances can tell.

@@ -29,7 +29,7 @@ def cluster_atoms(atoms: Floats, weights: Floats, n_clusters: int | None) -> Cod
         lumped = np.array([np.bincount(cut(count), weights).max() > LARGEST_SHARE for count in counts])
         scores[lumped & ~lumped.all()] = -np.inf
         # The best score often goes to one coarse split, and merging by hand is easier than splitting.
-        n_clusters = counts[np.flatnonzero(scores >= scores.max() - 0.1 * abs(scores.max()))[-1]]
+        n_clusters = counts[np.flatnonzero(scores >= scores.max() - 0.05)[-1]]
     clusters = cut(n_clusters)
     return np.argsort(np.argsort(-np.bincount(clusters, weights).round(12), kind="stable"))[clusters]
 

@@ -62,7 +62,7 @@ def compare_means(design: Design, means: Floats, counts: Counts, min_cells: int)
 
 
 def _test(effect: Floats, found: Fit) -> Floats:
-    """Test one marker. The weights are only estimates, so the variance is never less than the residuals show."""
+    """Test one marker. The weights are estimates, so the variance is never less than the residuals show."""
     variance, prior = moderate(
         found.residual / np.maximum(found.freedom, 1), found.freedom, MOST_PRIOR_FREEDOM
     )

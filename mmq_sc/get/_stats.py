@@ -31,7 +31,8 @@ def abundance(cohort: AnnData, *, key: str = schema.ABUNDANCE) -> pd.DataFrame:
     change that other populations forced; ``pvalue_share`` and ``padj_share`` do not. ``mean``,
     ``mean_reference`` and ``mean_group`` are mean shares. Rows that cannot be tested have NaN.
 
-    ``attrs`` holds ``groupby``, ``reference``, ``groups``, ``paired_by``, ``level`` and a label for the ``effect``.
+    ``attrs`` holds ``groupby``, ``reference``, ``groups``, ``paired_by``, ``level`` and a label for the
+    ``effect``.
     """
     return _tests(cohort, key, "differential_abundance")
 
@@ -48,8 +49,8 @@ def state(cohort: AnnData, *, key: str = schema.STATE) -> pd.DataFrame:
 def permanova(cohort: AnnData, *, key: str = schema.PERMANOVA) -> pd.DataFrame:
     """Give the result of :func:`mmq_sc.tl.permanova`, as one row.
 
-    ``statistic`` is the pseudo-F, and ``r2`` the groups' share of the sum of squares (within pairs, if paired).
-    ``thinned`` says whether samples were thinned because the groups differ in cell count.
+    ``statistic`` is the pseudo-F, and ``r2`` the groups' share of the sum of squares (within pairs, if
+    paired). ``thinned`` says whether samples were thinned because the groups differ in cell count.
     """
     record = results.load(schema.read(cohort), key, "permanova")
     table = labelled(record["table"].reset_index(drop=True), record, "groupby", "paired_by")

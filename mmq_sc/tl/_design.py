@@ -54,12 +54,13 @@ def compare(
             "give groupby, paired_by and covariates different columns"
         )
     rows, blocks = paired_rows(data, [groupby, *covariates], paired_by)
+    levels: list[str] = []
     if reference is None and _is_continuous(data, groupby, rows, "pass reference= to compare groups"):
         tested, unit = _standardized(data, groupby, rows)
-        levels, codes = [], np.zeros(len(rows), np.intp)
+        codes = np.zeros(len(rows), np.intp)
     else:
         levels, codes = group_codes(data, groupby, rows, reference)
-        tested, unit = (codes[:, None] > 0) * 1.0, 1.0
+        tested, unit = np.sign(codes[:, None]).astype(np.float64), 1.0
     columns = np.hstack([tested, *(_covariate(data, name, rows) for name in covariates)])
 
     contrasts = []

@@ -60,4 +60,6 @@ def store_tests(
     }
     obs = [comparison.groupby, comparison.paired_by, *comparison.covariates]
     var = [schema.POPULATION] if level == "population" else []
-    return results.store(data, key, values, tool=tool, params=params | options, obs=obs, var=var, copy=copy)
+    return results.store(
+        data, key, values, tool=tool, params={**params, **options}, obs=obs, var=var, copy=copy
+    )

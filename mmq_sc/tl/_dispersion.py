@@ -83,7 +83,10 @@ def dispersion(
         table = pd.concat([table, by_group], ignore_index=True)
     table = table.astype(dict.fromkeys(table.columns.difference(list(squares)), "category"))
 
-    params = {"groupby": groupby, "support": str(source.uns[schema.WASSERSTEIN]["params"]["support"])}
+    params: dict[str, object] = {
+        "groupby": groupby,
+        "support": str(source.uns[schema.WASSERSTEIN]["params"]["support"]),
+    }
     params |= {"bounds": None if bounds else False, **custom_key(key_added, schema.DISPERSION)}
     values = {"table": table.rename(index=str), "notice": notice}
     return results.store(data, key_added, values, tool="dispersion", params=params, obs=[groupby], copy=copy)

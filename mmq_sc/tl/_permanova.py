@@ -94,7 +94,7 @@ def permanova(
         found = core.permanova(matrix, basis, blocks, n_permutations, stream(seed, "permanova"))
     row = {"statistic": found.statistic, "r2": found.r2, "pvalue": found.pvalue}
     row |= {"n_samples": len(rows), "n_groups": len(levels), "thinned": thinned}
-    params = {"groupby": groupby, "paired_by": paired_by, "distance": distance}
+    params: dict[str, Any] = {"groupby": groupby, "paired_by": paired_by, "distance": distance}
     params |= {"n_permutations": n_permutations, "rng": seed, **custom_key(key_added, schema.PERMANOVA)}
     values = {"table": pd.DataFrame(row, index=["0"]), "null": found.null[:KEPT_PERMUTATIONS].copy()}
     return results.store(
@@ -103,7 +103,7 @@ def permanova(
 
 
 def _stored(data: schema.Cohort, key: str) -> tuple[bool, Mapping[str, Any] | None]:
-    """Say whether ``key`` names a LOT embedding or else Wasserstein distances, and give it if it is stored."""
+    """Say whether ``key`` names a LOT embedding or Wasserstein distances, and give it if it is stored."""
     tool = embedding.tool_of(data.adata, key)
     if tool == embedding.TOOLS[schema.KME]:
         raise ValueError(
@@ -115,7 +115,7 @@ def _stored(data: schema.Cohort, key: str) -> tuple[bool, Mapping[str, Any] | No
 
 
 def _computed(part: AnnData, is_lot: bool, record: Mapping[str, Any] | None, n_jobs: int | None) -> Floats:
-    """Give the distances among ``part``, with the support and reference of the cohort's own if it has them."""
+    """Give the distances among ``part``, with the support and reference of the stored ones, if any."""
     options: dict[str, Any] = {"n_jobs": n_jobs, "copy": True}
     if record is not None:
         options["support"] = str(record["params"]["support"])
@@ -129,7 +129,7 @@ def _thinned(data: schema.Cohort, rows: Codes, groups: Codes, seed: int) -> AnnD
     names = data.names[rows]
     counts, n_cells, errors = data.counts[rows], data.n_cells[rows], data.local_error[rows]
     depths = depth.matched_depths(n_cells, groups)
-    # Each filled atom's mean uses up one cell's worth of the spread. Drawn cells are no means, and get no noise.
+    # Each filled atom's mean uses up one cell's worth of the spread. Drawn cells are no means: no noise.
     spread = errors * n_cells / np.maximum(n_cells - (counts > 0).sum(axis=1), 1) / len(data.model.markers)
     spread *= data.model.method != "random"
     counts, means = depth.thin(counts, data.means[rows], spread, depths, [stream(seed, n) for n in names])

@@ -38,9 +38,10 @@ def populations(
     n_populations
         How many clusters to make. Without it and without a mapping, the silhouette decides.
     mapping
-        ``{atom: name}``, ``{name: [atoms]}``, a Series, or a table or a sheet's path with the columns ``atom``
-        and ``population`` (or any two, in that order). An existing population may stand in for its atoms,
-        which renames or merges it. Atoms that are left out keep their population, or become ``"unassigned"``.
+        ``{atom: name}``, ``{name: [atoms]}``, a Series, or a table or a sheet's path with the columns
+        ``atom`` and ``population`` (or any two, in that order). An existing population may stand in for its
+        atoms, which renames or merges it. Atoms that are left out keep their population, or become
+        ``"unassigned"``.
     key_added
         The column of ``var`` to write. Other tools read ``"population"``.
     copy
@@ -114,8 +115,8 @@ def _column(table: pd.DataFrame) -> pd.Series:
     elif table.shape[1] == 2:
         return table.set_index(table.columns[0]).iloc[:, 0]
     raise ValueError(
-        f"The mapping has the columns {listed(table.columns)}; it needs 'atom' and 'population', or just two: "
-        "the atom or present population, then the new name"
+        f"The mapping has the columns {listed(table.columns)}; it needs 'atom' and 'population', or just "
+        "two: the atom or present population, then the new name"
     )
 
 
