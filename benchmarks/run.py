@@ -30,7 +30,8 @@ def line(row: Row) -> str:
         return f"| {row.work} | {seconds(row.ours)} | | | | {row.note} |"
     ratio = row.theirs / row.ours
     shown = f"{ratio:.2f}" if ratio < 1 else f"{ratio:.1f}" if ratio < 20 else f"{ratio:.0f}"
-    return f"| {row.work} | {seconds(row.ours)} | {row.peer} | {seconds(row.theirs)} | **{shown}x** | {row.note} |"
+    cells = (row.work, seconds(row.ours), row.peer, seconds(row.theirs), f"**{shown}x**", row.note)
+    return f"| {' | '.join(cells)} |"
 
 
 def machine() -> str:

@@ -96,8 +96,9 @@ if __name__ == "__main__":
             own = json.loads(subprocess.check_output([sys.executable, __file__, "--measure", folder]))
         millions = n_files * n_cells / 1e6
         lines.append(
-            f"| {name} | {millions:,.0f} million | {own['seconds']:.1f} s | {1000 * own['cpu'] / millions:.0f} ms "
-            f"| {own['peak'] / 1e6:.0f} MB | {own['interrupt']:.2f} s | {own['travel'] / 1e3:,.0f} kB |"
+            f"| {name} | {millions:,.0f} million | {own['seconds']:.1f} s "
+            f"| {1000 * own['cpu'] / millions:.0f} ms | {own['peak'] / 1e6:.0f} MB "
+            f"| {own['interrupt']:.2f} s | {own['travel'] / 1e3:,.0f} kB |"
         )
         print(lines[-1], flush=True)
     (Path(__file__).parents[1] / "docs" / "tables" / "scale.md").write_text("\n".join(lines) + "\n")

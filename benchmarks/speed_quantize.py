@@ -20,7 +20,7 @@ EQUAL_ERROR = 1.005
 
 
 def simulated(n_samples: int, n_cells: int | tuple[int, int], n_markers: int = 10) -> Clouds:
-    """Simulated samples. Other than 10 markers are noisy mixtures of the 10, as markers are correlated."""
+    """Simulate samples. Other numbers of markers are noisy mixtures of the 10, so they are correlated."""
     clouds = [source.matrix for source in mmq.datasets.simulate(n_samples, n_cells, rng=1).sources.values()]
     if n_markers == 10:
         return clouds

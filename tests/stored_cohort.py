@@ -11,7 +11,11 @@ import numpy as np
 
 import mmq_sc as mmq
 
-GETTERS = ["atoms", "weights", "counts", "means", "qc", "embedding", "variance_ratio", "gram", "distances", "barycenters", "explain", "dispersion", "populations", "abundance", "state", "permanova", "permutations", "classification", "predictions", "confusion"]
+GETTERS = (
+    *("atoms", "weights", "counts", "means", "qc", "embedding", "variance_ratio", "gram", "distances"),
+    *("barycenters", "explain", "dispersion", "populations", "abundance", "state", "permanova"),
+    *("permutations", "classification", "predictions", "confusion"),
+)
 
 
 def make(raw):

@@ -92,12 +92,13 @@ def group_rows(codes: NDArray[np.integer], n_groups: int) -> list[slice | Index]
             return [runs.get(group, _NO_ROWS) for group in range(n_groups)]
     order = np.empty(len(codes), np.int32 if len(codes) < 2**31 else np.int64)
     ends = np.zeros(n_groups + 1, np.int64)
-    _counting_sort(codes, order, ends)
+    counting_sort(codes, order, ends)
     return list(np.split(order, ends[:-2]))
 
 
 @kernel
-def _counting_sort(codes: Any, order: Any, ends: Any) -> None:
+def counting_sort(codes: Any, order: Any, ends: Any) -> None:
+    """Fill in the rows in order of their codes, and where each code ends; ``ends`` has one zero to spare."""
     for code in codes:
         ends[np.uint64(code + 1)] += 1
     for group in range(1, len(ends)):

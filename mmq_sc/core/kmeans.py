@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import kernel
-from .nearest import Tally, squared_distances
+from .nearest import Tally
 from .parallel import Workers
 from .progress import track
+from .search import Search, squared_distances
 from .seeding import seed_atoms
 from .seeds import stream
 
@@ -25,6 +26,8 @@ _STRIDE = 1.7
 _MERGE_DISCOUNT = 0.5
 """Neighbours close the gap that a merge leaves, so it costs less than Ward's formula says."""
 _WORK_PER_TASK = 2e7
+_WORTH_PRUNING = 3e7
+"""Pairs of a point and an atom in a step, from which hubs repay being made anew for each step."""
 
 
 def fit_atoms(
@@ -53,9 +56,11 @@ def fit_atoms(
     schedule.append((np.inf, steps_left))
     with track("Fitting atoms" if workers else None, sum(steps for _, steps in schedule)) as advance:
         for size, steps in schedule:
-            count = partial(_count, _split(*thin(size), atoms), workers)
+            tasks = _split(*thin(size), atoms)
+            prunes = min(size, len(points)) * len(atoms) > _WORTH_PRUNING
             for step in range(steps):
-                tally = count(atoms)
+                tally = _count(tasks, workers, Search(atoms, prunes))
+                prunes = tally.search.prunes
                 atoms = improve(tally, last=step == steps - 1, relocate=step % 3 == 1 and step < steps - 3)
                 advance(1)
     return atoms[np.argsort(-tally.mass, kind="stable")]
@@ -96,13 +101,14 @@ def _thin(points: NDArray[Any], weights: Floats, ranks: Floats, size: float) -> 
 def _split(points: NDArray[Any], weights: Floats, atoms: Floats) -> list[tuple[NDArray[Any], Floats]]:
     """Cut points into tasks by the work alone, so that sums do not depend on the number of threads."""
     work = len(points) * (len(atoms) + 32) * (atoms.shape[1] + 3)
-    n_tasks = 2 ** int(np.clip(np.log2(max(work / _WORK_PER_TASK, 1)), 0, 5))
+    enough_to_prune = len(points) / (400 * len(atoms) ** 0.5)
+    n_tasks = 2 ** int(np.log2(np.clip(min(work / _WORK_PER_TASK, enough_to_prune), 1, 64)))
     return list(zip(np.array_split(points, n_tasks), np.array_split(weights, n_tasks), strict=True))
 
 
-def _count(tasks: list[tuple[NDArray[Any], Floats]], workers: Workers | None, atoms: Floats) -> Tally:
+def _count(tasks: list[tuple[NDArray[Any], Floats]], workers: Workers | None, search: Search) -> Tally:
     def count(task: tuple[NDArray[Any], Floats]) -> Tally:
-        tally = Tally(atoms)
+        tally = Tally(search)
         tally.add(*task)
         return tally
 

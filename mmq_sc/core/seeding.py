@@ -9,6 +9,8 @@ from .jit import kernel
 
 _TRIALS = 3
 _GROUP = 64
+_STRETCH = 1024
+_WORK_PER_CALL = 1 << 28
 
 
 def seed_atoms(
@@ -24,39 +26,51 @@ def seed_atoms(
     )
     columns[:, : len(points)] = centred / (np.abs(centred).max() or 1.0)
     masses[: len(points)] = weights / weights.max()
-    chosen = np.empty(n_atoms, np.intp)
-    return chosen[: _seed(columns, masses, rng.random((n_atoms, _TRIALS)), chosen)]
+    chosen, luck, costs = np.empty(n_atoms, np.intp), rng.random((n_atoms, _TRIALS)), masses.copy()
+    step = max(_WORK_PER_CALL // columns.size, 1)  # between calls, Ctrl-C is heard
+    for start in range(0, n_atoms, step):
+        stop = min(start + step, n_atoms)
+        if (reached := _seed(columns, masses, luck, start, stop, costs, chosen)) < stop:
+            return chosen[:reached]
+    return chosen
 
 
 @kernel
-def _seed(columns: Any, masses: Any, luck: Any, chosen: Any) -> int:
+def _seed(columns: Any, masses: Any, luck: Any, start: int, stop: int, costs: Any, chosen: Any) -> int:
     n_markers, n_points = columns.shape
-    costs, trial, best = masses.copy(), np.empty(n_points, np.float32), np.empty(n_points, np.float32)
-    lanes, best_lanes = np.empty(_GROUP), np.empty(_GROUP)
-    total = _sum_lanes(costs, lanes)
-    for atom in range(len(chosen)):
+    trials, lanes = np.empty((_TRIALS, n_points), np.float32), np.empty(_GROUP)
+    points = np.empty(_TRIALS, np.int64)
+    for atom in range(start, stop):
+        total = _sum_lanes(costs, lanes)
         if total == 0:
             return atom
-        least = np.inf
-        for target in luck[atom]:
-            point = _find(costs, lanes, target * total)
+        for trial in range(_TRIALS):
+            points[trial] = _find(costs, lanes, luck[atom, trial] * total)
+        # All trials take their turn on a stretch of the points while it is in the cache.
+        for first in range(0, n_points, _STRETCH):
+            last = min(first + _STRETCH, n_points)
+            for trial in range(_TRIALS):
+                own = trials[trial, first:last]
+                for row in range(len(own)):
+                    own[row] = 0
+                for marker in range(n_markers):
+                    values, value = columns[marker, first:last], columns[marker, points[trial]]
+                    for row in range(len(own)):
+                        difference = values[row] - value
+                        own[row] += difference * difference
+        best, least = 0, np.inf
+        for trial in range(_TRIALS):
+            own = trials[trial]
             for row in range(n_points):
-                trial[row] = 0
-            for marker in range(n_markers):
-                value = columns[marker, point]
-                for row in range(n_points):
-                    difference = columns[marker, row] - value
-                    trial[row] += difference * difference
-            for row in range(n_points):
-                cost = trial[row] * masses[row]
-                trial[row] = cost if atom == 0 or cost < costs[row] else costs[row]
-            remaining = _sum_lanes(trial, best_lanes)
+                cost = own[row] * masses[row]
+                own[row] = cost if atom == 0 or cost < costs[row] else costs[row]
+            remaining = _sum_lanes(own, lanes)
             if remaining < least:
-                least, chosen[atom] = remaining, point
-                best, trial = trial, best
-        costs, best = best, costs
-        total = _sum_lanes(costs, lanes)
-    return len(chosen)
+                best, least = trial, remaining
+        chosen[atom] = points[best]
+        for row in range(n_points):
+            costs[row] = trials[best, row]
+    return stop
 
 
 @kernel

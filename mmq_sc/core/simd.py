@@ -112,83 +112,66 @@ def _procedure(emit: Callable[..., None], *kinds: Any) -> tuple[Any, Callable[..
     return types.void(*kinds), generate
 
 
-@intrinsic
-def load_tile(
-    typing: Any, cells: Any, address: Any, width: Any, n_markers: Any, centre: Any, tile: Any
-) -> Any:
-    """Centre ``TILE`` rows of ``width`` values like those of ``cells``, and transpose them into ``tile``."""
+def _marker_values(v: _Vectors, tile: Any, marker: Any) -> list[Any]:
+    return [v.load(tile, (marker, TILE), vector * LANES) for vector in range(_VECTORS)]
 
-    def emit(b: Any, cells: Any, address: Any, width: Any, n_markers: Any, centre: Any, tile: Any) -> None:
-        v, rows = _Vectors(b, LANES), b.inttoptr(address, cells.type)
+
+def _add_products(v: _Vectors, totals: list[Any], xs: list[Any], ys: list[Any]) -> None:
+    for total, x, y in zip(totals, xs, ys, strict=True):
+        v.builder.store(v.call("fmuladd", x, y, v.builder.load(total)), total)
+
+
+@intrinsic
+def load_tile(typing: Any, cells: Any, addresses: Any, n_markers: Any, centre: Any, tile: Any) -> Any:
+    """Centre the rows at ``TILE`` addresses, which are like those of ``cells``, and transpose them.
+
+    ``tile`` gets a row for each marker and then one of squared norms; it needs ``LANES`` rows to spare.
+    """
+
+    def emit(b: Any, cells: Any, addresses: Any, n_markers: Any, centre: Any, tile: Any) -> None:
+        v = _Vectors(b, LANES)
         with for_range_slice(b, _I64(0), n_markers, _I64(LANES)) as (marker, _):
-            origin = v.to(rows.type.pointee, v.load(centre, marker))
+            origin = v.to(cells.type.pointee, v.load(centre, marker))
             with for_range_slice(b, _I64(0), _I64(TILE), _I64(LANES)) as (cell, _):
-                first = v.at(rows, (cell, width), marker)
-                square = [v.to(_F32, b.fsub(v.load(first, (row, width)), origin)) for row in range(LANES)]
+                rows = [b.inttoptr(b.load(v.at(addresses, cell, row)), cells.type) for row in range(LANES)]
+                square = [v.to(_F32, b.fsub(v.load(row, marker), origin)) for row in rows]
                 for offset, column in enumerate(v.transpose(square)):
                     v.store(column, tile, (marker, TILE), offset * TILE, cell)
+        norms = [alloca_once_value(b, v.splat(_F32(0))) for _ in range(_VECTORS)]
+        with for_range(b, n_markers) as marker:
+            xs = _marker_values(v, tile, marker.index)
+            _add_products(v, norms, xs, xs)
+        for vector, norm in enumerate(norms):
+            v.store(b.load(norm), tile, (n_markers, TILE), vector * LANES)
 
-    return _procedure(emit, cells, address, width, n_markers, centre, tile)
+    return _procedure(emit, cells, addresses, n_markers, centre, tile)
 
 
 @intrinsic
 def search_tile(
-    typing: Any,
-    tile: Any,
-    n_markers: Any,
-    packed: Any,
-    n_blocks: Any,
-    mask: Any,
-    labels: Any,
-    coming: Any,
-    step: Any,
+    typing: Any, tile: Any, n_markers: Any, packed: Any, n_blocks: Any, mask: Any, ahead: Any, step: Any
 ) -> Any:
-    """Label each cell of a tile with its nearest atom, or with -1 if float32 cannot be sure which that is.
+    """Find each cell's nearest atom, and leave its key in the tile's row after the norms.
 
-    ``packed`` is blocks by (1 + markers) by ``BLOCK``: ``|c|^2``, then ``-2c``. A squared distance is not
-    negative, so its bits sort as an integer; the atom's number replaces the low bits under ``mask``, and
-    integer minima then keep the best two. Meanwhile later cells are fetched, from the address ``coming`` on,
-    ``step`` bytes at a time.
+    ``packed`` is blocks by (1 + markers) by ``BLOCK``: ``|c|^2``, then ``-2c``. A key is the bits of a
+    squared distance, which sort as an integer, with the atom's place under ``mask``; so integer minima keep
+    the best two. It is negative if float32 cannot be sure which is nearer. Meanwhile later cells are
+    fetched, from the address ``ahead`` on, ``step`` bytes at a time.
     """
 
-    def emit(
-        b: Any,
-        tile: Any,
-        n_markers: Any,
-        packed: Any,
-        n_blocks: Any,
-        mask: Any,
-        labels: Any,
-        coming: Any,
-        step: Any,
-    ) -> None:
+    def emit(b: Any, tile: Any, n_markers: Any, packed: Any, n_blocks: Any, mask: Any, *fetch: Any) -> None:
         v, vectors, atoms = _Vectors(b, LANES), range(_VECTORS), range(BLOCK)
-        mask = b.trunc(mask, _I32)
-        low, high = v.splat(mask), v.splat(b.not_(mask))
+        mask, ahead, step = b.trunc(mask, _I32), alloca_once_value(b, fetch[0]), fetch[1]
+        high = v.splat(b.not_(mask))
 
-        def variables(row: int, values: list[Any]) -> list[Any]:
-            # In the tile's spare rows; as locals, LLVM spills them inside the innermost loop.
-            places = [v.vector_at(tile, (n_markers, TILE), row * TILE + at * LANES) for at in vectors]
-            places = [b.bitcast(place, values[0].type.as_pointer()) for place in places]
-            for place, value in zip(places, values, strict=True):
-                b.store(value, place)
-            return places
+        # These live in the tile's spare rows; as locals, LLVM spills them inside the innermost loop.
+        def spare(row: int, element: Any) -> list[Any]:
+            first = b.bitcast(v.at(tile, (n_markers, TILE), row * TILE), element.as_pointer())
+            return [v.vector_at(first, vector * LANES) for vector in vectors]
 
-        def add_products(totals: list[Any], xs: list[Any], ys: list[Any]) -> None:
-            for total, x, y in zip(totals, xs, ys, strict=True):
-                b.store(v.call("fmuladd", x, y, b.load(total)), total)
-
-        def marker_values(marker: Any) -> list[Any]:
-            return [v.load(tile, (marker, TILE), vector * LANES) for vector in vectors]
-
-        sums = [alloca_once_value(b, v.splat(_F32(0))) for _ in vectors]
-        with for_range(b, n_markers) as marker:
-            xs = marker_values(marker.index)
-            add_products(sums, xs, xs)
-        norms = variables(0, [b.load(total) for total in sums])
-
-        best, second = (variables(row, [v.splat(_I32(_INFINITY_BITS))] * _VECTORS) for row in (1, 2))
-        ahead = alloca_once_value(b, coming)
+        norms, best, second = spare(0, _F32), spare(1, _I32), spare(2, _I32)
+        for key in (*best, *second):
+            b.store(v.splat(_I32(_INFINITY_BITS)), key)
         with for_range(b, n_blocks) as block:
             first_atom = b.mul(block.index, _I64(BLOCK))
             own = v.at(packed, (first_atom, n_markers), first_atom)
@@ -197,12 +180,12 @@ def search_tile(
                 [alloca_once_value(b, b.fadd(start, b.load(norm))) for norm in norms] for start in starts
             ]
             with for_range(b, n_markers) as marker:
-                xs = marker_values(marker.index)
+                xs = _marker_values(v, tile, marker.index)
                 emit_prefetch(b, b.load(ahead))
                 b.store(b.add(b.load(ahead), step), ahead)
                 for atom in atoms:
                     factor = v.splat(b.load(v.at(own, (marker.index, BLOCK), BLOCK + atom)))
-                    add_products(scores[atom], xs, [factor] * _VECTORS)
+                    _add_products(v, scores[atom], xs, [factor] * _VECTORS)
             numbers = [v.splat(b.trunc(b.add(first_atom, _I64(atom)), _I32)) for atom in atoms]
             for vector in vectors:
                 near, far = b.load(best[vector]), b.load(second[vector])
@@ -223,11 +206,10 @@ def search_tile(
             doubt = v.call("fmuladd", near, per_score, doubt)
             in_range = b.fcmp_ordered("<", b.fadd(near, b.load(norms[vector])), v.splat(_F32(1e36)))
             sure = b.and_(in_range, b.fcmp_ordered(">", b.fsub(far, near), doubt))
-            v.store(
-                b.select(sure, b.and_(b.load(best[vector]), low), v.splat(_I32(-1))), labels, vector * LANES
-            )
+            key = b.load(best[vector])
+            b.store(b.select(sure, key, b.or_(key, v.splat(_I32(-(2**31))))), best[vector])
 
-    return _procedure(emit, tile, n_markers, packed, n_blocks, mask, labels, coming, step)
+    return _procedure(emit, tile, n_markers, packed, n_blocks, mask, ahead, step)
 
 
 @intrinsic

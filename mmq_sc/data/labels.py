@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.nearest import nearest
+from ..core.search import Search
 from . import schema
 from .cells import Cells
 from .samples import Samples
@@ -31,11 +32,11 @@ class Labeller:
     def search(self, cells: Cells) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
         """Give the atom and the distance of each row of a source; -1 and NaN where the recipe drops it."""
         atoms, squares = np.full(cells.source.n_cells, -1, np.int32), np.full(cells.source.n_cells, np.nan)
-        start = 0
+        start, search = 0, Search(self.model.atoms)
         for chunk, kept in cells.masked_chunks():
             stop = start + len(chunk if kept is None else kept)
             rows = slice(start, stop) if kept is None else start + np.flatnonzero(kept)
-            atoms[rows], squares[rows] = nearest(chunk, self.model.atoms)
+            atoms[rows], squares[rows] = nearest(chunk, search)
             cells.require_finite(squares[rows])
             start = stop
         return atoms, np.sqrt(squares, out=squares)

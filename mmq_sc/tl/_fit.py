@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..core.kmeans import fit_atoms, refine_atoms
 from ..core.nearest import Tally, nearest
 from ..core.progress import track
+from ..core.search import Search
 from ..data.messages import listed
 from ..data.source import Values
 from ._passes import Block, Passes, tally_block
@@ -39,9 +40,9 @@ def fit_pooled(passes: Passes, atoms: Floats) -> Floats:
     blocks = _held(passes)
 
     def count(atoms: Floats) -> Tally:
-        total = Tally(atoms)
+        total = Tally(Search(atoms))
         for block, (tally,) in zip(
-            blocks, passes.map(partial(tally_block, [atoms]), blocks, None), strict=True
+            blocks, passes.map(partial(tally_block, [total.search]), blocks, None), strict=True
         ):
             total.table += tally.table / passes.n_cells[block.sample]
             advance(1)
@@ -58,7 +59,9 @@ def fit_rare(passes: Passes, points: Values, atoms: Floats, n_rare: int, seed: i
     # The draw tells how far is far, so that workers send back few cells.
     floor = np.quantile(nearest(points, atoms)[1], max(1 - 3 * wanted / total, 0))
     found: list[Floats] = []
-    for part in passes.map(partial(_far_cells, atoms, floor, wanted), passes.blocks(), "Seeking rare cells"):
+    for part in passes.map(
+        partial(_far_cells, Search(atoms), floor, wanted), passes.blocks(), "Seeking rare cells"
+    ):
         found.append(part)
         if sum(map(len, found)) > 3 * wanted:
             found = [_furthest(found, wanted)]
@@ -83,11 +86,11 @@ def _held(passes: Passes) -> list[Block]:
     return blocks
 
 
-def _far_cells(atoms: Floats, floor: float, most: int, block: Block) -> Floats:
+def _far_cells(search: Search, floor: float, most: int, block: Block) -> Floats:
     """Give the cells further than ``floor`` from their atoms, each after its distance."""
-    found = [np.empty((0, 1 + atoms.shape[1]))]
+    found = [np.empty((0, 1 + search.atoms.shape[1]))]
     for chunk in block.chunks():
-        distances = nearest(chunk, atoms)[1]
+        distances = nearest(chunk, search)[1]
         block.cells.require_finite(distances)
         rows = np.flatnonzero(distances > floor)
         found.append(np.column_stack([distances[rows], chunk[rows]]))

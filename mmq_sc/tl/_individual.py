@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.draw import MOST_CELLS
 from ..core.kmeans import fit_atoms
+from ..core.search import Search
 from ..core.seeds import stream
 from ..data.cells import Cells
 from ..data.schema import Rows
@@ -44,7 +45,7 @@ def _summarise(
     if method == "individual":
         atoms = fit_atoms(atoms, None, min(n_atoms, len(atoms)), seed)
     whole = Block(0, cells, 0, cells.source.n_cells, [drawn] if len(drawn) == n_cells else None)
-    (tally,) = tally_block([atoms.astype(np.float64)], whole)
+    (tally,) = tally_block([Search(atoms)], whole)
     rows = as_rows(tally.atoms, tally.mass[None], tally.residuals[None], tally.errors[None])
     if method == "individual":
         return rows

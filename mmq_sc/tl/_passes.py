@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.draw import quotas
-from ..core.nearest import Tally
+from ..core.nearest import Tally, batched
 from ..core.parallel import Workers
+from ..core.search import Search
 from ..data.cells import Cells
 from ..data.messages import listed
 from ..data.samples import Samples
@@ -90,7 +91,9 @@ class Passes:
         squares = [np.zeros(shape) for shape in shapes]
         blocks, rows = self.blocks(), np.argsort(self.user_order)
         for block, parts in zip(
-            blocks, self.map(partial(_sums, supports), blocks, "Counting cells"), strict=True
+            blocks,
+            self.map(partial(_sums, list(map(Search, supports))), blocks, "Counting cells"),
+            strict=True,
         ):
             for index, (mass, residual, square) in enumerate(parts):
                 counts[index][rows[block.sample]] += mass
@@ -99,10 +102,10 @@ class Passes:
         return [as_rows(*parts) for parts in zip(supports, counts, residuals, squares, strict=True)]
 
 
-def tally_block(supports: Sequence[Floats], block: Block) -> list[Tally]:
+def tally_block(searches: Sequence[Search], block: Block) -> list[Tally]:
     """Count a block's cells on each set of atoms."""
-    tallies = [Tally(atoms, len(block.cells.markers)) for atoms in supports]
-    for chunk in block.chunks():
+    tallies = [Tally(search, len(block.cells.markers)) for search in searches]
+    for chunk in batched(block.chunks(), max(search.batch for search in searches)):
         for tally in tallies:
             tally.add(chunk)
     block.cells.require_finite(tallies[0].table)
@@ -128,5 +131,5 @@ def _draw(seed: int, task: tuple[Cells, int, int]) -> Values:
     return drawn
 
 
-def _sums(supports: Sequence[Floats], block: Block) -> list[tuple[Floats, Floats, Floats]]:
-    return [(tally.mass, tally.residuals, tally.errors) for tally in tally_block(supports, block)]
+def _sums(searches: Sequence[Search], block: Block) -> list[tuple[Floats, Floats, Floats]]:
+    return [(tally.mass, tally.residuals, tally.errors) for tally in tally_block(searches, block)]

@@ -8,6 +8,7 @@ import pytest
 from clouds import brute_force
 
 from mmq_sc.core.nearest import Tally, nearest
+from mmq_sc.core.search import Search
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -45,10 +46,35 @@ def test_any_scale(scale):
     np.testing.assert_array_equal(nearest(cells, atoms)[0], brute_force(cells, atoms)[0])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "scale", "offset"),
+    [("f4", 1, 0), ("f4", 1, 10_000), ("f8", 1, 1e9), ("f8", 1e-25, 0), ("f8", 1e19, 0), ("f8", 1e60, 0)],
+)
+def test_skipping_atoms_changes_no_label(dtype, scale, offset):
+    rng = np.random.default_rng(5)
+    for n_markers in (1, 3, 20):
+        blobs = 8 * rng.normal(size=(9, n_markers + 2))
+        cells = blobs[rng.integers(9, size=9000)] + rng.standard_t(3, (9000, n_markers + 2))
+        cells = (offset + scale * np.round(8 * cells) / 8).astype(dtype)  # rounding makes ties
+        atoms = cells[:700, :n_markers]
+        search = Search(atoms)
+        assert search.prunes
+        assert 3 * len(cells) >= search.batch
+        np.testing.assert_array_equal(nearest(cells, search)[0], brute_force(cells[:, :n_markers], atoms)[0])
+
+
+def test_skipping_is_given_up_on_data_without_structure():
+    cells = np.random.default_rng(6).normal(size=(9000, 40))
+    search = Search(cells[:300])
+    assert search.prunes
+    nearest(cells, search)
+    assert not search.prunes
+
+
 def test_sums_match_numpy_and_ignore_chunking():
     rng = np.random.default_rng(4)
     cells, atoms, weights = rng.normal(size=(999, 13)), rng.normal(size=(7, 9)), rng.random(999)
-    whole, pieces = Tally(atoms, 13), Tally(atoms, 13)
+    whole, pieces = Tally(Search(atoms), 13), Tally(Search(atoms), 13)
     whole.add(cells, weights)
     for rows in np.split(np.arange(999), [1, 65, 66, 500]):
         pieces.add(cells[rows], weights[rows])
@@ -63,8 +89,10 @@ def test_sums_match_numpy_and_ignore_chunking():
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("column", [0, 2])
-def test_a_value_that_is_not_finite_reaches_its_own_sum(value, column):
-    cells, tally = np.ones((200, 3), np.float32), Tally(np.eye(2), 3)
+@pytest.mark.parametrize("n_atoms", [2, 700])
+def test_a_value_that_is_not_finite_reaches_its_own_sum(value, column, n_atoms):
+    rng = np.random.default_rng(0)
+    cells, tally = rng.random((9000, 3), np.float32), Tally(Search(rng.random((n_atoms, 2))), 3)
     cells[77, column] = value
     tally.add(cells)
     assert np.isfinite(tally.residuals).all(axis=0).tolist() == [index != column for index in range(3)]
