@@ -39,6 +39,7 @@ class _State(NamedTuple):
             cohort.var[schema.POPULATION] = self.populations.copy()
         elif schema.POPULATION in cohort.var:
             del cohort.var[schema.POPULATION]
+        cohort.uns.pop(_COLORS, None)
         if self.colors is not None:
             cohort.uns[_COLORS] = self.colors
 
@@ -126,24 +127,20 @@ class AtomAnnotator(Explorer):
         self.refresh()
 
     def _controls(self) -> ipywidgets.HBox:
-        name = ipywidgets.Text(placeholder="Name, then Enter", layout={"width": "150px"})
         scale = ipywidgets.Checkbox(description="Scale", indent=False, layout={"width": "auto"})
         traitlets.link((self, "scale"), (scale, "value"))
 
-        def merge() -> None:
-            self.merge(name.value)
-            name.value = ""
+        def merge(text: str) -> None:
+            self.merge(text)
+            name.send("clear")
 
-        # Enter arrives as a message; a change of the value would also fire when the box loses the focus.
-        name.on_msg(lambda _, message, __: self._act(merge) if message.get("event") == "submit" else None)
+        name = self._entry("Merge and name", "Name of the population", merge)
         self._undo = self._button("Undo", self.undo)
         count = ipywidgets.BoundedIntText(
             min(10, self.cohort.n_vars), min=1, max=self.cohort.n_vars, layout={"width": "55px"}
         )
         cluster = self._button("Cluster into", lambda: self.cluster(count.value))
-        merger = self._button("Merge and name", merge)
-        merger.button_style = "primary"
-        return bar(name, merger, self._undo, cluster, count, scale, *self._marker_menus())
+        return bar(name, self._undo, cluster, count, scale, *self._marker_menus())
 
     def _adapt(self) -> None:
         self.__dict__.pop("_atoms", None)

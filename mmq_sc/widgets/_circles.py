@@ -41,4 +41,5 @@ def circles(ax: Axes, points: Array, sizes: Array, fills: Any, edge: str, alpha:
     order = np.argsort(-sizes, kind="stable")
     colors = np.broadcast_to(to_rgba_array(fills), (len(sizes), 4))[order]
     areas = (2 * sizes[order] * 72 / PIXELS_PER_INCH) ** 2
-    ax.scatter(*points[order].T, s=areas, c=colors, alpha=alpha, edgecolors=edge, linewidths=0.4, zorder=3)
+    x, y = points[order].T
+    ax.scatter(x, y, s=areas, c=colors, alpha=alpha, edgecolors=edge, linewidths=0.4, zorder=3)

@@ -108,7 +108,7 @@ class CohortExplorer(Explorer):
 
     def _controls(self) -> Any:
         def only(name: str | None) -> None:
-            self.selected_samples = name
+            self.selected_samples = [] if name is None else [name]
 
         def samples() -> Options:
             return [("choose…", None), *((name, name) for name in self.cohort.obs_names)]

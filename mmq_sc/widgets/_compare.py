@@ -113,7 +113,7 @@ def compare(
         bar.set_ticks(list(_TICKS), labels=list(_TICKS.values()))
     if len(shown) == 1:
         hint = "Click a sample, or drag round\nseveral, to set them\nagainst the rest."
-        frame.write(_LEFT + width + (width + _KEY) / 2, frame.height / 2, hint)
+        frame.hint(_LEFT + width + (width + _KEY) / 2, hint)
     return targets
 
 

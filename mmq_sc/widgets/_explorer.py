@@ -14,7 +14,7 @@ from anndata import AnnData
 from ..data.messages import check_choice
 from ._frame import ACCENT, Frame, Target, blank_figure, counted
 from ._model import Selection
-from ._panel import Panel, Text, explained
+from ._panel import Entry, Panel, Text, explained
 
 WIDTH = 920
 
@@ -66,7 +66,7 @@ class Explorer(Selection, ipywidgets.VBox):
         file, picture = Path(path).expanduser(), BytesIO()
         check_choice(f"The ending of {file.name!r}", file.suffix.lower(), (".png", ".pdf", ".svg"))
         if file.exists() and not overwrite:
-            raise FileExistsError(f"{file} exists already; choose another name, or call save(overwrite=True)")
+            raise FileExistsError(f"{file} exists; choose another name, or call save(path, overwrite=True)")
         self._catch_up()
         ends = [np.add(self._corners[name], panel.size) for name, panel in self._panels.items()]
         with blank_figure(tuple(np.max(ends, axis=0))) as figure:
@@ -90,21 +90,19 @@ class Explorer(Selection, ipywidgets.VBox):
 
     def _adapt(self) -> None:
         """Let go of whatever the cohort no longer has."""
-        if self.color is not None and not any(self.color in names for names in self._colors().values()):
+        known = [self.cohort.obs.columns, *self.colorings().values()]
+        if self.color is not None and not any(self.color in names for names in known):
             self.color = next(iter(self.groupings()), None)
 
-    def _colors(self) -> dict[str, list[str]]:
-        return self.colorings() | {"all": list(self.cohort.obs.columns)}
-
     def _start(self, *children: ipywidgets.Widget, traits: Sequence[str]) -> None:
-        path = ipywidgets.Text(f"{type(self).__name__.lower()}.pdf", layout={"width": "160px"})
-        path.tooltip = "Where to save the figure: .pdf, .png or .svg"
+        def save(path: str) -> None:
+            self.save(path)
+            self._say(f"Saved {Path(path).expanduser().resolve()}")
 
-        def save() -> None:
-            self.save(path.value)
-            self._say(f"Saved {Path(path.value).expanduser().resolve()}")
-
-        self.children = (*children, bar(self._status, path, self._button("Save figure", save)))
+        saver = self._entry(
+            "Save figure", "A .pdf, .png or .svg file", save, f"{type(self).__name__.lower()}.pdf"
+        )
+        self.children = (*children, bar(self._status, saver))
         self.observe(self._changed, list(traits))
         self.refresh()
 
@@ -171,6 +169,11 @@ class Explorer(Selection, ipywidgets.VBox):
         button = ipywidgets.Button(description=label, layout={"width": "auto"})
         button.on_click(lambda _: self._act(action))
         return button
+
+    def _entry(self, label: str, hint: str, action: Callable[[str], None], initial: str = "") -> Entry:
+        entry = Entry(label=label, hint=hint, initial=initial)
+        entry.on_msg(lambda _, message, __: self._act(lambda: action(message["text"])))
+        return entry
 
     def _select(self, trait: str, names: list[str], extend: bool) -> None:
         """Replace a selection. With `extend`, add to it, or take out what is all in it already."""

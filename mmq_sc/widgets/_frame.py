@@ -19,6 +19,7 @@ from ..pl._canvas import plain
 ACCENT, ATOM = "#e6199b", "#3aa6a0"
 PIXELS_PER_INCH = 96
 _SHARPNESS = 2
+_KEPT: Any = ("axes.prop_cycle", "font.family", "font.sans-serif")
 
 # A kernel may handle clicks in another thread than its cells, and matplotlib's settings are global.
 _drawing = RLock()
@@ -48,10 +49,14 @@ class Shape(NamedTuple):
 
 
 class Frame:
-    """A rectangle of a figure. Places are in pixels from its top left corner."""
+    """A whole figure on screen, or with a `corner` a part of a saved one.
 
-    def __init__(self, figure: Figure, size: tuple[int, int], corner: tuple[int, int] = (0, 0)) -> None:
-        self.figure, (self.width, self.height), self._corner = figure, size, np.array(corner)
+    Places are in pixels from its top left.
+    """
+
+    def __init__(self, figure: Figure, size: tuple[int, int], corner: tuple[int, int] | None = None) -> None:
+        self.figure, (self.width, self.height), self._corner = figure, size, np.array(corner or (0, 0))
+        self._on_screen = corner is None
         self.ink = str(rcParams["text.color"])
         self._whole = figure.get_size_inches() * PIXELS_PER_INCH
 
@@ -66,9 +71,15 @@ class Frame:
         size = np.array([self.width - left - right, self.height - top - bottom]) / self._whole
         ax.set_position((*self._fraction(left, self.height - bottom), *size))
 
-    def write(self, x: float, y: float, text: str, **options: Any) -> None:
+    def write(self, x: float, y: float, text: str, ha: str = "center", **options: Any) -> None:
         """Write a line or a few, centred on a place unless told otherwise."""
-        self.figure.text(*self._fraction(x, y), text, **{"ha": "center", "va": "center"} | options)
+        across, up = self._fraction(x, y)
+        self.figure.text(across, up, text, va="center", ha=ha, **options)
+
+    def hint(self, x: float, text: str) -> None:
+        """Say what to click, in room that is still empty."""
+        if self._on_screen:
+            self.write(x, self.height / 2, text)
 
     def places(self, ax: Axes, points: ArrayLike) -> np.ndarray:
         """Find where points of the data are."""
@@ -93,7 +104,7 @@ class Frame:
 
 @contextmanager
 def blank_figure(size: tuple[int, int], *, dark: bool = False) -> Iterator[Figure]:
-    """Give a figure that pyplot never hears of, in a style that keeps only the user's palette."""
+    """Give a figure that pyplot never hears of, in a style that keeps only the user's palette and fonts."""
     ink, line = ("#e4e4e4", "#8c8c8c") if dark else ("#1f1f1f", "#707070")
     settings = {
         **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], ink),
@@ -105,7 +116,7 @@ def blank_figure(size: tuple[int, int], *, dark: bool = False) -> Iterator[Figur
         "font.size": 9,
         "axes.titlesize": "medium",
         "axes.titley": 1.0,
-        "axes.prop_cycle": rcParams["axes.prop_cycle"],
+        **{name: rcParams[name] for name in _KEPT},
     }
     with _drawing, style.context(["default", settings]):
         figure = Figure(tuple(np.divide(size, PIXELS_PER_INCH)), PIXELS_PER_INCH * _SHARPNESS)

@@ -20,12 +20,13 @@ from ._frame import Frame, Target, clipped, counted
 
 _LEFT, _RIGHT, _BELOW = 74, 62, 42
 _STRIP = 15
-_TOP_MARKERS = 4
+_TOP_MARKERS = 3
+_MOST_NAMED_MARKERS = 60
 
 
 def heatmap_height(n_markers: int) -> int:
-    """Give the pixels in which so many markers can be read."""
-    return int(np.clip(_BELOW + 11 * n_markers, 200, 620))
+    """Give the pixels in which so many markers can be read, unless they are too many to name."""
+    return max(_BELOW + 11 * n_markers, 200) if n_markers <= _MOST_NAMED_MARKERS else 300
 
 
 class Atoms:
@@ -110,10 +111,9 @@ class Atoms:
             half = len(atoms) * (frame.width - _LEFT - _RIGHT) / len(self.order) / 2
             if half >= 14:
                 light = to_rgba_array(self.colors[name])[0, :3] @ (0.3, 0.59, 0.11) > 0.5
-                style = {"fontsize": 7, "color": "black" if light else "white"}
                 room = int(half / 3.4)
                 label = name if len(name) <= room else f"{name[: room - 1].rstrip()}…"
-                frame.write(left + half, middle + 0.5, plain(label), **style)
+                frame.write(left + half, middle + 0.5, plain(label), fontsize=7, color="k" if light else "w")
             tip = f"{name}\n{counted(len(atoms), 'atom')}, {means[atoms].sum():.3g}% of cells on average"
             targets.append(Target(atoms, tip, left + half, middle, half, _STRIP / 2))
             left += 2 * half

@@ -5,6 +5,7 @@ from typing import Any
 
 import traitlets
 from anndata import AnnData
+from pandas.api.types import is_scalar
 
 from ..data import schema
 from ..data.messages import unknown
@@ -49,7 +50,8 @@ class Selection(traitlets.HasTraits):
     def columns(self) -> list[str]:
         """List the metadata columns that tell samples apart, the user's own first."""
         obs = self.cohort.obs
-        varied = [name for name in obs if isinstance(name, str) and obs[name].nunique(dropna=False) > 1]
+        plain = [name for name in obs if isinstance(name, str) and is_scalar(obs[name].iloc[0])]
+        varied = [name for name in plain if obs[name].nunique(dropna=False) > 1]
         return sorted(varied, key=lambda name: name.startswith(f"{schema.UNS}_"))
 
     def groupings(self) -> list[str]:

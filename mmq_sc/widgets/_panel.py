@@ -1,4 +1,4 @@
-"""The two things that explorers put in the browser: a picture that can be clicked, and plain text."""
+"""What explorers put in the browser: a picture that can be clicked, plain text, and a box to type in."""
 
 from collections.abc import Callable, Iterable, Sequence
 from io import BytesIO
@@ -23,6 +23,16 @@ class Text(AnyWidget):
     kind = traitlets.Enum(["note", "error", "code"], "note").tag(sync=True)
 
 
+class Entry(AnyWidget):
+    """A text box with a button. Either one sends ``{"text": ...}``, and any message to it empties it."""
+
+    _esm = _HERE / "entry.js"
+
+    label = traitlets.Unicode().tag(sync=True)
+    hint = traitlets.Unicode().tag(sync=True)
+    initial = traitlets.Unicode().tag(sync=True)
+
+
 class Panel(AnyWidget):
     """A matplotlib picture with targets to hover over, click and drag around.
 
@@ -35,8 +45,8 @@ class Panel(AnyWidget):
     title = traitlets.Unicode().tag(sync=True)
     size = traitlets.Tuple().tag(sync=True)
     image = traitlets.Bytes().tag(sync=True)
-    targets = traitlets.List().tag(sync=True)
-    shapes = traitlets.List().tag(sync=True)
+    targets = traitlets.List[Target]().tag(sync=True)
+    shapes = traitlets.List[Shape]().tag(sync=True)
     problem = traitlets.Unicode().tag(sync=True)
     busy = traitlets.Bool().tag(sync=True)
     dark = traitlets.Bool().tag(sync=True)

@@ -18,6 +18,7 @@ from ._frame import Frame, Target, clipped, counted, folded, short
 
 _MOST_LEGEND_ENTRIES = 16
 _MOST_TIP_COLUMNS = 5
+_MOST_GROUPS = 40
 
 
 class Embedding:
@@ -71,10 +72,14 @@ def abundance(frame: Frame, cohort: AnnData, atoms: Sequence[str], groupby: str 
     data = schema.read(cohort)
     data.require_shared("Abundance by group")
     if not atoms:
-        frame.write(frame.width / 2, frame.height / 2, "Click an atom to see\nits abundance by group.")
+        frame.hint(frame.width / 2, "Click an atom to see\nits abundance by group.")
         return []
     shares = (100 * get.weights(cohort)[list(atoms)].sum(axis=1)).rename("% of cells")
     groups = as_groups(pd.Series("all", data.names) if groupby is None else data.column(groupby))
+    if not 1 <= groups.nunique() <= _MOST_GROUPS:
+        raise ValueError(
+            f"{groupby!r} has {groups.nunique():,} values; group by a column with 1 to {_MOST_GROUPS}"
+        )
     colors = {"all": NEUTRAL} if groupby is None else pl.group_colors(cohort, groupby)
     ax = frame.axes(52, 24, 8, 42)
     boxes(ax, shares, groups, list(colors.values()), None)

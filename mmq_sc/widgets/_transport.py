@@ -29,6 +29,7 @@ _HEIGHT = 370
 _STEPS = 100
 _SD = 2
 _MOST_COMPONENTS = 10
+_MOST_ENTRIES = 18
 _PATH = ("start", "end", "component")
 
 
@@ -221,13 +222,15 @@ class TransportExplorer(Explorer):
         if populations is not None and named:
             colors = pl.unit_colors(self.cohort, "population")
             fills = paint(populations[start.points.index[order]], colors)
-            labels = {name: clipped(name, 18) for name in list(colors)[:18]}
-            Key(ax, -0.08).legend(None, [(labels[name], dot(colors[name])) for name in labels])
+            entries = [(clipped(name, 16), dot(color)) for name, color in colors.items()]
+            if (more := len(entries) - _MOST_ENTRIES) > 0:
+                entries[_MOST_ENTRIES:] = [(f"and {more:,} more", dot("none"))]
+            Key(ax, -0.08).legend(None, entries)
         widths = 0.3 + 1.5 * np.sqrt(weights / weights[0])
         ax.add_collection(
             LineCollection(list(np.stack([tails, heads], axis=1)), colors=NEUTRAL, lw=widths, alpha=0.45)
         )
-        ax.scatter(*heads.T, s=6, c=frame.ink, lw=0)
+        ax.scatter(heads[:, 0], heads[:, 1], s=6, c=frame.ink, lw=0)
         ends = " → ".join(short(_name(end), 28) for end in (self.start, self.end))
         ax.set_title(ends if self.component is None else f"PC{self.component}, from -{_SD} SD to +{_SD} SD")
         self._track = frame.places(ax, tails), frame.places(ax, heads), radii(weights, weights[0], 17), fills

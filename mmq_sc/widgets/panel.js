@@ -53,6 +53,7 @@ function render({ model, el }) {
   el.append(box);
 
   let targets = [];
+  let pointer = null;
   let path = null;
   let url = "";
 
@@ -64,7 +65,7 @@ function render({ model, el }) {
     },
     targets() {
       targets = model.get("targets").map(([names, tip, x, y, across, down]) => ({ names, tip, x, y, across, down }));
-      point(null);
+      point();
     },
     shapes() {
       const all = document.createDocumentFragment();
@@ -89,7 +90,8 @@ function render({ model, el }) {
     return [x, y];
   }
 
-  function point(target) {
+  function point() {
+    const target = pointer && nearest(targets, pointer);
     tip.hidden = !target;
     svg.style.cursor = target?.names.length ? "pointer" : "";
     hover.replaceChildren();
@@ -130,9 +132,9 @@ function render({ model, el }) {
   };
   svg.onpointermove = (event) => {
     path?.push(place(event));
-    if (!path || !dragged()) return point(nearest(targets, place(event)));
-    point(null);
-    trail.setAttribute("points", region().join(" "));
+    pointer = path && dragged() ? null : place(event);
+    point();
+    if (!pointer) trail.setAttribute("points", region().join(" "));
   };
   svg.onpointerup = (event) => {
     if (!path) return;
@@ -143,7 +145,10 @@ function render({ model, el }) {
     release();
   };
   svg.onpointercancel = release;
-  svg.onpointerleave = () => point(null);
+  svg.onpointerleave = () => {
+    pointer = null;
+    point();
+  };
   // Another cell may have changed the cohort in the meantime.
   svg.onpointerenter = () => model.send({});
 
