@@ -31,5 +31,6 @@ from ._lot import reference as reference
 from ._lot import variance_ratio as variance_ratio
 from ._stats import abundance as abundance
 from ._stats import permanova as permanova
+from ._stats import permutations as permutations
 from ._stats import populations as populations
 from ._stats import state as state
