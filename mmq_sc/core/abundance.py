@@ -133,10 +133,15 @@ def discount_composition(design: Design, counts: Counts, plain: Abundance) -> Fl
 
 
 def _background(effect: Floats, error: Floats) -> NDArray[np.bool_]:
-    """Mark the units whose effect agrees with that of the most closely packed half."""
+    """Mark the units whose effect agrees with that of the most closely packed half, if they move as one."""
     ordered = np.sort(effect[np.isfinite(effect)])
     if len(ordered) < 3:
         return np.zeros(len(effect), bool)
     half = len(ordered) // 2
     start = np.argmin(ordered[half:] - ordered[:-half])
-    return np.abs(effect - np.median(ordered[start : start + half + 1])) < 2.5 * error
+    centre = np.median(ordered[start : start + half + 1])
+    scores = (effect - centre) / error
+    agree = np.abs(scores) < 2.5
+    # Noisy effects of all sizes would agree too, but they scatter by more than their errors.
+    allowed = max(1.5, (centre / np.median(error[agree])) ** 2 / 4) if agree.any() else 0.0
+    return agree & ((scores[agree] ** 2).sum() < allowed * agree.sum())

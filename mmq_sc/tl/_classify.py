@@ -105,7 +105,7 @@ def classify(
         tool="classify",
         params=params,
         obs=[target, group_key],
-        reads=[use_rep] if use_rep in cohort.obsm and not sparse.issparse(cohort.obsm[use_rep]) else [],
+        reads=[use_rep] if use_rep in cohort.obsm else [],
         copy=copy,
     )
 

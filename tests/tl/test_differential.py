@@ -278,3 +278,8 @@ def test_ps6_rises_in_stimulated_b_cells(data_dir):
     row = table.set_index(["population", "marker"]).loc[b_cells, "pS6"]
     assert row["effect"] > 1
     assert row["padj"] < 0.001
+
+
+def test_noisy_effects_of_all_sizes_are_no_background(data_dir):
+    table = abundance(mmq.tl.quantize(mmq.datasets.kidney_igan()), "status")
+    assert (table["padj"] < 0.05).sum() >= 0.9 * (table["padj_share"] < 0.05).sum() > 10
