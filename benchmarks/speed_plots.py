@@ -1,4 +1,4 @@
-"""Each plot of a simulated cohort of 1,000 samples and 100 atoms, from the call to the saved PNG."""
+"""Each plot of a simulated cohort of 1,002 samples and 100 atoms, from the call to the saved PNG."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +17,7 @@ GROUPS = "condition"
 
 def rows() -> Iterator[Row]:
     matplotlib.use("agg")
-    samples = mmq.datasets.simulate(1_000, 2_000)
+    samples = mmq.datasets.simulate(1_002, 2_000)  # three for each donor
     cohort = mmq.tl.quantize(samples)
     mmq.tl.lot_embed(cohort)
     mmq.tl.populations(cohort)
@@ -37,7 +37,7 @@ def rows() -> Iterator[Row]:
     calls["sample"] = partial(mmq.pl.sample, cohort, cohort.obs_names[0], samples)
     calls["markers"] = partial(mmq.pl.markers, samples, groupby=GROUPS)
     for name, call in calls.items():
-        yield Row(f"`pl.{name}`: 1,000 samples", timed(partial(_save, call))[0])
+        yield Row(f"`pl.{name}`: 1,002 samples", timed(partial(_save, call))[0])
 
 
 def _save(plot: Any) -> None:

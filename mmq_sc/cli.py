@@ -2,10 +2,12 @@
 
 import logging
 import re
+import signal
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
 import click
@@ -176,7 +178,7 @@ def _analyse(samples: Any, title: str, given: dict[str, Any]) -> None:
     check_count("n_atoms", given["n_atoms"], most=MAX_ATOMS)
     if n_populations := given.get("n_populations"):
         check_count("n_populations", n_populations, most=given["n_atoms"])
-    with _cluster(given.get("scheduler")) as client:
+    with _abrupt_interrupts(), _cluster(given.get("scheduler")) as client:
         work = {"rng": given["seed"], "n_jobs": given["jobs"], "client": client}
         _say(f"Quantizing {len(samples):,} samples (the first run also compiles, for some seconds)")
         markers, linear = given.get("markers") or None, given.get("allow_linear", False)
@@ -186,7 +188,8 @@ def _analyse(samples: Any, title: str, given: dict[str, Any]) -> None:
         )
 
     _say("Drawing the figures")
-    parts, out = _sections.sections(found, samples), given["out"]
+    with _abrupt_interrupts():
+        parts, out = _sections.sections(found, samples), given["out"]
     for part in parts:
         part.notes[:] = map(_in_our_terms, part.notes)
     for note in dict.fromkeys(note for part in parts for note in part.notes):
@@ -202,19 +205,45 @@ def _analyse(samples: Any, title: str, given: dict[str, Any]) -> None:
     click.echo(f"Wrote {_folder.COHORT}, tables and figures in {out}. Open {out / _folder.REPORT}")
 
 
-def _cluster(address: str | None) -> AbstractContextManager[Any]:
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
     if address is None:
-        return nullcontext()
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError("--scheduler needs Dask; install it with pip install 'mmq-sc[dask]'") from None
+        yield None
+        return
     if not address.strip():
         raise ValueError("--scheduler is empty; give the address that dask scheduler printed")
     try:
-        return Client(address, set_as_default=False)
+        from distributed import CancelledError, Client, KilledWorker
+    except ImportError:
+        raise ValueError("--scheduler needs Dask; install it with pip install 'mmq-sc[dask]'") from None
+    try:
+        client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"No Dask scheduler answers at {address!r} ({error}); check --scheduler") from error
+    with client:
+        count = len(client.nthreads())
+        _say(f"Dask workers: {count:,}" if count else "The cluster has no workers yet; waiting for one")
+        try:
+            yield client
+        except (CancelledError, KilledWorker) as error:
+            raise ValueError(
+                f"The cluster failed; see the logs of its scheduler and workers ({error})"
+            ) from error
+
+
+@contextmanager
+def _abrupt_interrupts() -> Iterator[None]:
+    """Let Ctrl-C end the process at once while there is nothing to undo.
+
+    Python drops a KeyboardInterrupt that lands in a finalizer, and matplotlib runs many.
+    """
+    with ExitStack() as stack:
+        if (
+            current_thread() is main_thread()
+            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        ):
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_DFL))
+        yield
 
 
 @contextmanager

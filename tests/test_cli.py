@@ -1,9 +1,11 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import anndata
 import numpy as np
@@ -66,6 +68,19 @@ def test_demo(tmp_path, monkeypatch):
     best = mmq.get.abundance(cohort).query("group == 'leukemic marrow'").nlargest(1, "effect").iloc[0]
     assert best["padj"] < 0.01
     assert mmq.get.atoms(cohort, level="population").loc[best["population"], "CD117"] > 2  # the blasts
+
+
+def test_ctrl_c_while_drawing_stops_the_run_and_leaves_nothing(tmp_path):
+    # A test run in the background hands down an ignored SIGINT, so the usual handler is put back first.
+    script = "import signal as s, mmq_sc.cli; s.signal(s.SIGINT, s.default_int_handler); mmq_sc.cli.main()"
+    with subprocess.Popen(
+        [sys.executable, "-c", script, "demo"], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as child:
+        assert any("Drawing the figures" in line for line in child.stderr)
+        child.send_signal(signal.SIGINT)
+        assert "Traceback" not in child.stderr.read()
+    assert child.returncode != 0
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_run_gives_what_the_library_gives(study):
@@ -169,11 +184,13 @@ def test_users_names_are_not_taken_for_options():
     assert cli._in_our_terms("pass use_rep='X_pca'") == "pass --use-rep 'X_pca'"
 
 
-def test_a_scheduler_does_the_work_with_the_same_result(study):
+def test_a_scheduler_does_the_work_with_the_same_result(study, monkeypatch):
     distributed = pytest.importorskip("distributed")
     assert "No Dask scheduler" in command(f"{RUN} --cofactor 150 --scheduler nonsense://127.0.0.1").stderr
     options = {
         "n_workers": 1,
+        "processes": False,
+        "protocol": "tcp://",
         "threads_per_worker": 1,
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
@@ -181,6 +198,10 @@ def test_a_scheduler_does_the_work_with_the_same_result(study):
     with distributed.LocalCluster(**options) as cluster:
         assert command(f"{RUN} --cofactor 150 --scheduler {cluster.scheduler_address}").exit_code == 0
         assert cluster.scheduler.n_tasks > 0
+        with monkeypatch.context() as patch:
+            patch.setattr(mmq.tl, "quantize", Mock(side_effect=distributed.CancelledError("connection lost")))
+            lost = command(f"{RUN} --cofactor 150 --scheduler {cluster.scheduler_address} --overwrite")
+        assert "Error: The cluster failed" in lost.stderr
     command(f"{RUN} --cofactor 150 --out local")
     for table in ("weights", "embedding"):
         assert Path(f"out/tables/{table}.csv").read_text() == Path(f"local/tables/{table}.csv").read_text()

@@ -21,6 +21,7 @@ from ._key import Key, dot
 from ._matrix import Track, arrange, divide, heatmap, z_scores
 
 _QUIET = "#b0b0b0"
+_MOST_FOLD = 4  # a population that one group lacks would wash out the colours of all others
 
 
 def volcano(
@@ -57,8 +58,9 @@ def volcano(
     parts, n_labels = _comparisons(table, group), check_count("n_labels", n_labels, 0)
     if not 0 < alpha < 1:
         raise ValueError(f"alpha must be between 0 and 1, not {alpha!r}")
-    reach = 1.25 * max(table["effect"].abs().fillna(0).max(), 1e-3)
-    top = 1.12 * -np.log10(max(min(table["padj"].fillna(1).min(), alpha), 1e-300))
+    shown = pd.concat(parts.values())
+    reach = 1.25 * max(shown["effect"].abs().fillna(0).max(), 1e-3)
+    top = 1.12 * -np.log10(max(min(shown["padj"].fillna(1).min(), alpha), 1e-300))
 
     canvas = Canvas(ax, len(parts), size=(3.8, 3.4), ncols=ncols)
     for panel, (heading, part) in zip(canvas.axes, parts.items(), strict=True):
@@ -113,7 +115,8 @@ def differential_heatmap(
     units = pd.Index(ranked[level].unique()[: check_count("n_top", n_top)], name=level)
     draw = _state_heatmap if "marker" in table else _abundance_heatmap
     canvas, margin, image = draw(cohort, table, parts, units, alpha, ax)
-    margin.colorbar(image, table.attrs["effect"])
+    clipped = "marker" not in table and image.norm.vmax == _MOST_FOLD
+    margin.colorbar(image, table.attrs["effect"], extend="both" if clipped else "neither")
     margin.legend(None, [(f"adjusted p < {alpha:g}", dot("black", size=4))])
     return canvas.finish(show)
 
@@ -174,7 +177,9 @@ def _abundance_heatmap(
     divide(canvas.ax, "x", groups[shares.index])
     width = extent(len(parts), 0.2, 0.2, 3)
     side = beside(canvas.ax, "right", 0.1, width)
-    changes = heatmap(side, effects.loc[units], ("", "groups"), cmap=DIVERGING, norm=_centred(effects))
+    changes = heatmap(
+        side, effects.loc[units], ("", "groups"), cmap=DIVERGING, norm=_centred(effects, _MOST_FOLD)
+    )
     side.set(yticks=[], ylabel="")
     _mark(side, padj.loc[units] < alpha)
     margin = Key(canvas.ax, width + 0.1)
@@ -227,8 +232,8 @@ def _labelled(cohort: AnnData, table: pd.DataFrame) -> pd.DataFrame:
     return table.set_axis(unit_labels(cohort, table.index, table.index.name))
 
 
-def _centred(effects: pd.DataFrame) -> CenteredNorm:
-    return CenteredNorm(halfrange=effects.abs().fillna(0).to_numpy().max() or 1)
+def _centred(effects: pd.DataFrame, most: float = np.inf) -> CenteredNorm:
+    return CenteredNorm(halfrange=min(effects.abs().fillna(0).to_numpy().max(), most) or 1)
 
 
 def _mark(ax: Axes, found: pd.DataFrame) -> None:

@@ -8,7 +8,7 @@ from ..data import recipe, schema
 from ..data.embedding import tool_of
 from ._analysis import LEVELS, Analysis, step_of
 
-_LIBRARIES = ("anndata", "matplotlib", "numba", "numpy", "pandas", "POT", "scikit-learn", "scipy")
+_LIBRARIES = ("anndata", "matplotlib", "numba", "numpy", "pandas", "scikit-learn", "scipy")
 _OWN_SUPPORTS = {
     "individual": "its own k-means centres",
     "random": "random cells, weighted by the cells nearest to them",
@@ -16,7 +16,8 @@ _OWN_SUPPORTS = {
 }
 _SUPPORTS = {"local": "each atom moved towards the sample's own mean in it", "shared": "the shared atoms"}
 _MODELS = {
-    schema.ABUNDANCE: "Log counts at a common depth were tested with a weighted, moderated linear model",
+    schema.ABUNDANCE: "Abundance was tested with a weighted, moderated linear model of log counts at a "
+    "common depth, discounting changes that other populations forced",
     schema.STATE: "Each sample's marker means were tested with a weighted, moderated linear model",
 }
 

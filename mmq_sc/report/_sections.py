@@ -21,6 +21,10 @@ DPI = 150
 _MOST_GROUPS = 6
 _MOST_MARKERS = 60
 _MOST_IN_HEATMAP = 2_000
+_COMPOSITION = (
+    "A share that only gave way to another population's is not counted as a change; the tables' padj_share "
+    "does count it."
+)
 
 
 class Picture(NamedTuple):
@@ -135,7 +139,9 @@ def _embedding(found: Analysis) -> Section:
     nearness = found.keys.get(schema.WASSERSTEIN if exact else schema.LOT)
     if cohort.n_obs == 1:
         part.text.append("There is only one sample, and so nothing to place it among.")
-    elif nearness is not None and cohort.n_obs <= _MOST_IN_HEATMAP:
+    elif cohort.n_obs > _MOST_IN_HEATMAP:
+        part.text.append(f"The distances between more than {_MOST_IN_HEATMAP:,} samples are not drawn.")
+    elif nearness is not None:
         caption = f"{'Wasserstein' if exact else 'LOT'} distances between samples, ordered by clustering."
         part.draw("distances", caption, pl.distances, cohort, groupby, key=nearness)
         part.tables.append(Table("distances", None, _by_sample(get.distances(cohort, nearness))))
@@ -148,6 +154,8 @@ def _populations(found: Analysis) -> Section:
         return part
     table, shares = get.populations(cohort), get.weights(cohort, level="population")
     part.text.append(f"The {cohort.n_vars:,} atoms form {shares.shape[1]:,} populations.")
+    if found.clustered:
+        part.text.append("They were found by clustering, and are named by the markers that set them apart.")
     part.draw(
         "population_markers", "Each population's markers.", pl.atoms, cohort, level="population", state=True
     )
@@ -218,6 +226,7 @@ def _differences(found: Analysis, test: str) -> Section:
             )
             what = "a share of cells" if test == schema.ABUNDANCE else "a marker"
             part.text.append(f"The effect is the {table.attrs['effect']}, positive where {what} {sign}.")
+            part.text += [_COMPOSITION] if "padj_share" in table else []
         part.text.append(
             f"By {level}, {n_found:,} of {n_tested:,} tests are significant at a false discovery rate "
             f"of {ALPHA:.0%}."

@@ -51,7 +51,7 @@ def test_two_samples_can_be_embedded(samples):
 
 
 @pytest.mark.parametrize("n_groups", [3, 14])
-@pytest.mark.filterwarnings("ignore:.*:DeprecationWarning:scanpy", "ignore:.*:FutureWarning:scanpy")
+@pytest.mark.filterwarnings("ignore:The set_bad function:PendingDeprecationWarning")  # in scanpy 1.11
 def test_groups_have_the_colours_that_scanpy_gives_them(cohort, n_groups):
     import scanpy
 
