@@ -189,7 +189,7 @@ def name_points(ax: Axes, names: Iterable[object], places: Any, others: Any, *, 
         ax.transData.transform(np.reshape(p, (-1, 2))) * 72 / ax.figure.dpi for p in (places, others)
     )
     dots = np.unique(dots.round(), axis=0)
-    taken = np.hstack([dots - 2.5, dots + 2.5])
+    taken, written = np.hstack([dots - 2.5, dots + 2.5]), np.empty((0, 4))
     for name, place, spot in zip(names, places, spots, strict=True):
         label = plain(name)
         half = np.array([0.31 * size * len(label), 0.55 * size])
@@ -197,6 +197,9 @@ def name_points(ax: Axes, names: Iterable[object], places: Any, others: Any, *, 
         low, high = centres - half, centres + half
         apart = (low[:, None] >= taken[:, 2:]) | (high[:, None] <= taken[:, :2])
         free = apart.any(axis=2).all(axis=1) & ((low >= frame[:2]) & (high <= frame[2:] + 4)).all(axis=1)
+        leaders = np.linspace(spot, spot + _OFFSETS, 9, axis=1)
+        crossing = (leaders[:, :, None] > written[:, :2]) & (leaders[:, :, None] < written[:, 2:])
+        free &= ~crossing.all(axis=3).any(axis=(1, 2))
         if not (free.any() or every):
             continue
         best = free.argmax()
@@ -205,5 +208,5 @@ def name_points(ax: Axes, names: Iterable[object], places: Any, others: Any, *, 
         if best >= len(_SIDES):
             style["arrowprops"] = _LEADER | {"relpos": ((1 - across) / 2, (1 - up) / 2)}
         ax.annotate(label, place, _OFFSETS[best], textcoords="offset points", fontsize=size, **style)
-        leader = np.linspace(spot, spot + _OFFSETS[best], 6)
-        taken = np.vstack([taken, [*low[best], *high[best]], np.hstack([leader, leader])])
+        written = np.vstack([written, [*low[best], *high[best]]])
+        taken = np.vstack([taken, written[-1], np.tile(leaders[best], 2)])
