@@ -29,7 +29,7 @@ CELLS = "intensities"
 _SHEET_COLUMNS = SHEET_COLUMNS | {"file": ("image", "image_name", "image_id", *SHEET_COLUMNS["file"])}
 _PANEL_COLUMNS = {"name": ("antigen", "target"), "channel": (), "keep": (), "marker_class": ()}
 _TIFFS = (".tiff", ".tif", ".ome.tiff")
-_KEEP = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+_KEEP = {"true": "1", "false": "0", "": "0"}
 
 
 def read_steinbock(folder: PathLike, *, metadata: Table | None = None) -> Samples:
@@ -65,9 +65,12 @@ def read_steinbock(folder: PathLike, *, metadata: Table | None = None) -> Sample
 
     ids = sheet.pop("sample_id")
     groups = sheet.groupby(ids.rename(None), sort=False)
-    varying = [column for column in sheet if (groups[column].nunique() > 1).any()]
-    if varying:
-        warn(f"Column {listed(varying)} differs among the images of a sample, so it goes to the cells' obs")
+    differs = groups.nunique() > 1
+    if varying := differs.columns[differs.any()].tolist():
+        warn(
+            f"Column {listed(varying)} differs among the images of sample {differs.any(axis=1).idxmax()!r}, "
+            "so it goes to the cells' obs and not to the samples' metadata"
+        )
     sources: dict[str, Source] = {
         sample: TissueSource(
             [
@@ -164,7 +167,10 @@ def _name_images(paths: list[Path], metadata: Table | None) -> tuple[dict[str, P
         raise ValueError(f"{describe(metadata)} needs a column 'image'; it has {listed(sheet.columns)}")
     ids = sheet.pop("sample_id") if "sample_id" in sheet else [""] * len(sheet)
     sheet["file"] = [re.sub(r"(?i)(\.ome)?\.tiff?$", "", name) for name in sheet.get("file", ids)]
-    named, sheet = name_samples(paths, sheet)
+    try:
+        named, sheet = name_samples(paths, sheet)
+    except ValueError as error:
+        raise ValueError(str(error).replace(describe(sheet), describe(metadata), 1)) from None
     ids = [own or image for own, image in zip(ids, named, strict=True)]
     return named, sheet.drop(columns="file").assign(sample_id=ids)
 
@@ -188,9 +194,11 @@ def _read_panel(path: Path, markers: list[str]) -> tuple[pd.DataFrame, tuple[str
     if "name" not in rows:
         raise ValueError(f"{path} needs a column 'name'; it has {listed(rows.columns)}")
     if "keep" in rows:
-        if odd := set(rows["keep"].str.casefold()) - set(_KEEP):
-            raise ValueError(f"{path} has {listed(sorted(odd))} in its column 'keep'; write 1 or 0")
-        rows = rows[rows["keep"].str.casefold().map(_KEEP)]
+        keep = pd.to_numeric(pd.Series([_KEEP.get(cell.casefold(), cell) for cell in rows["keep"]]), "coerce")
+        if not keep.isin((0, 1)).all():
+            odd = rows["keep"][~keep.isin((0, 1))].unique()
+            raise ValueError(f"{path} has {listed(odd)} in its column 'keep'; write 1 or 0")
+        rows = rows[keep == 1]
     if absent := [marker for marker in markers if marker not in set(rows["name"])]:
         raise ValueError(
             f"{path} keeps no channel named {listed(absent)}, which the cell tables have; restore the "

@@ -104,7 +104,7 @@ class Embedding(Chart):
             colors = shades(Normalize()(np.ma.masked_invalid(values.to_numpy())))
             legend = steps(shades, values.min(), values.max())
         size = dot_size(len(table))
-        self.ax.scatter(*table.to_numpy().T, s=size, c=colors, linewidths=0)
+        self.ax.scatter(table.iloc[:, 0], table.iloc[:, 1], s=size, c=colors, linewidths=0)
         self._rings = self.ax.scatter([], [], s=2 * size + 40, facecolors="none", edgecolors=self._ink)
         self.ax.set(xticks=[], yticks=[])
         self.ax.margins(0.08)
@@ -186,9 +186,9 @@ class Heatmap(Chart):
 
 
 class Legend(QListWidget):
-    """Names beside their colors, wrapped into at most three lines that then scroll."""
+    """Names beside their colors, wrapped into at most four lines that then scroll."""
 
-    def __init__(self, picked: Picked | None = None) -> None:
+    def __init__(self, picked: Callable[[str, bool], object] | None = None) -> None:
         super().__init__()
         self.entries: Mapping[str, str] = {}
         self.setFlow(QListWidget.Flow.LeftToRight)
@@ -221,9 +221,9 @@ class Legend(QListWidget):
 
     def _fit(self) -> None:
         if self.count():
-            self.doItemsLayout()
+            self.executeDelayedItemsLayout()
             first, last = (self.visualItemRect(self.item(row)) for row in (0, self.count() - 1))
-            self.setFixedHeight(min(last.bottom() - first.top(), 3 * first.height()) + 5)
+            self.setFixedHeight(min(last.bottom() - first.top(), 4 * first.height()) + 5)
 
 
 def as_tooltip(text: str) -> str:

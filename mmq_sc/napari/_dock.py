@@ -27,7 +27,7 @@ from ._session import MOST_OPEN, Session, sample_places
 from ._status import Status
 
 _COHORTS = "Cohorts (*.h5ad)"
-_EMPTY = "No cohort yet. Open a saved one, or make one from layers with Plugins > mmq_sc > Quantize."
+_EMPTY = "No cohort yet. Open a saved one, or make one from layers with Plugins > mmq-sc > Quantize."
 
 
 class CohortDock(QWidget):
@@ -61,15 +61,10 @@ class CohortDock(QWidget):
         _stack(self._cells, *cells, self.caption, self.cell_legend)
         samples = [form({"Sample": self.sample, "Color by": self.color}), self.embedding, self.sample_legend]
         _stack(self._body, *samples, self._cells)
-        _stack(
-            self,
-            self.title,
-            self._body,
-            row(self.open_button, self.attach_button, self.save_button),
-            self.status,
-        )
-        self.layout().setContentsMargins(6, 2, 6, 6)
-        self.layout().addStretch()
+        files = row(self.open_button, self.attach_button, self.save_button)
+        layout = _stack(self, self.title, self._body, files, self.status)
+        layout.setContentsMargins(6, 2, 6, 6)
+        layout.addStretch()
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._enable()
         self.status.changed.connect(self._enable)
@@ -244,7 +239,7 @@ def cohort_dock(viewer: Viewer) -> CohortDock:
     return dock
 
 
-def _stack(owner: QWidget, *parts: Any) -> None:
+def _stack(owner: QWidget, *parts: Any) -> QVBoxLayout:
     """Put widgets and layouts one under another. Charts, and what holds them, take the spare height."""
     layout = QVBoxLayout(owner)
     layout.setContentsMargins(0, 0, 0, 0)
@@ -256,3 +251,4 @@ def _stack(owner: QWidget, *parts: Any) -> None:
             layout.addWidget(part, 2)
         else:
             layout.addWidget(part, 3 if isinstance(part, Heatmap) or part.findChild(Heatmap) else 0)
+    return layout

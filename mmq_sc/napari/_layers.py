@@ -13,6 +13,7 @@ import pandas as pd
 from napari import Viewer
 from napari.layers import Image, Labels, Layer, Points
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from ..data import recipe
 from ..data.convert import Converted
@@ -26,6 +27,7 @@ from ..data.tissue import OBJECT
 from ..io._sheet import describe_samples, match_files, name_samples, read_sheet
 from ._notes import RESULTS, notes
 
+_GROUPS = ("string", "categorical", "boolean")
 _LABEL_COLUMNS = ("index", "label", OBJECT)
 _PLACE_OR_ID = re.compile(r"index|label|object|frame|[txyz]|(centroid|bbox|axis)([-_ ].*)?", re.IGNORECASE)
 
@@ -39,7 +41,7 @@ class FeatureSource(ArraySource):
         self.n_rows = len(features)
         rows = np.flatnonzero(object_ids(layer) > 0) if isinstance(layer, Labels) else None
         numbers = features.select_dtypes("number")
-        self.described = features.drop(columns=numbers.columns)
+        self.described = features.loc[:, [infer_dtype(column) in _GROUPS for _, column in features.items()]]
         super().__init__(numbers, tuple(map(str, numbers.columns)), rows)
         self.intensities = own.cofactor is not None
 

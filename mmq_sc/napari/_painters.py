@@ -38,7 +38,7 @@ class CellPainter:
             _color_labels(layer, object_ids(layer), painting.colors(atoms, distances, _FADED_AREA))
         elif len(atoms):
             # The more the faded points pile up, the fainter each must be, or they bury the others.
-            faded = (0.5, 0.5, 0.5, float(np.clip(5_000 / len(atoms), 0.01, 0.4)))
+            faded = (0.3, 0.3, 0.3, float(np.clip(4_000 / len(atoms), 0.01, 0.5)))
             # napari would otherwise send all the points to the graphics card twice.
             with layer.events.face_color.blocker():
                 layer.face_color = painting.colors(atoms, distances, faded)

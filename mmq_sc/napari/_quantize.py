@@ -1,6 +1,7 @@
 """The widget that makes a cohort of the selected layers."""
 
 from functools import partial
+from typing import Any
 
 import pandas as pd
 from anndata import AnnData
@@ -51,7 +52,9 @@ class QuantizeWidget(QWidget):
         layout.addWidget(self.status)
 
         # Selecting a range of layers may send an event for each.
-        self._soon = QTimer(self, singleShot=True, interval=0, timeout=self._describe)
+        self._soon = QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._describe)
         self.viewer.layers.selection.events.changed.connect(self._describe_soon)
         self.channels.toggled.connect(self._describe_soon)
         self.status.changed.connect(self._enable)
@@ -61,7 +64,7 @@ class QuantizeWidget(QWidget):
         return [item.text() for item in self._items() if item.checkState() == _CHECKED]
 
     def _items(self) -> list[QListWidgetItem]:
-        return [self.markers.item(position) for position in range(self.markers.count())]
+        return self.markers.findItems("", Qt.MatchFlag.MatchContains)
 
     def _check_all(self, state: Qt.CheckState) -> None:
         for item in self._items():
@@ -80,7 +83,8 @@ class QuantizeWidget(QWidget):
             self._usable = False
             self.summary.setText(str(error))
         else:
-            self._usable, first = True, next(iter(samples.sources.values()))
+            first: Any = next(iter(samples.sources.values()))
+            self._usable = True
             unit = "pixels" if isinstance(first, PixelSource) else "cells"
             count = f"{len(samples):,} samples" if len(samples) > 1 else "1 sample"
             self.summary.setText(f"Selected: {count}, {samples.n_cells.sum():,} {unit}")

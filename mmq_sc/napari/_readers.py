@@ -45,7 +45,8 @@ def _begins(path: Path, start: bytes) -> bool:
 
 
 def _read_fcs(path: Paths) -> list[tuple[Any, ...]]:
-    viewer, layers = napari.current_viewer(), []
+    viewer = napari.current_viewer()
+    layers: list[tuple[Any, ...]] = []
     shown = [] if viewer is None else [notes(layer) for layer in viewer.layers if is_scatter(layer)]
     for file in as_list(path):
         samples = io.read_samples(file)

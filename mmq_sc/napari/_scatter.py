@@ -59,6 +59,7 @@ def fit(viewer: Viewer, layers: Sequence[Layer]) -> None:
 
 def keep_axes(viewer: Viewer) -> None:
     """Point y upwards and rule labelled axes for as long as the viewer holds only dot plots."""
+    viewer = getattr(viewer, "__wrapped__", viewer)  # a widget's proxy has no lasting identity
     layers, camera = viewer.layers, viewer.scene.camera
     if layers.events in _watched:
         return

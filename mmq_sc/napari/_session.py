@@ -118,6 +118,7 @@ class Session:
         if len(names) > MOST_OPEN:
             raise ValueError(f"At most {MOST_OPEN} samples are opened at a time; select fewer")
         present, markers, painting = dict(self.stage.opened), self.state.markers, self.painting
+        assert painting is not None  # only a cohort with shared atoms takes cells
 
         def read(name: str) -> list[Tile]:
             if name in present:

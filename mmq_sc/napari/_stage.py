@@ -56,10 +56,11 @@ class Stage:
         """Replace the opened samples: images side by side, and dot plots in napari's grid."""
         tiles = [tile for own in samples.values() for tile in own]
         layers = [layer for tile in tiles for layer in tile.layers]
-        self._remove([layer for own in self.opened.values() for tile in own for layer in tile.layers], layers)
+        former = [layer for own in self.opened.values() for tile in own for layer in tile.layers]
         self.opened = samples
         _lay_out([tile for tile in tiles if not is_scatter(tile.layers[-1])])
         self._add(layers)
+        self._remove(former, layers)  # last, or napari shows its welcome screen in between
         plots = sum(map(is_scatter, layers))
         if plots:
             keep_axes(self.viewer)

@@ -99,7 +99,7 @@ class Status(QWidget):
         worker.returned.connect(outcome.append)
         worker.errored.connect(outcome.append)
         worker.warned.connect(note)
-        worker.finished.connect(lambda: self._ended.emit(finish))
+        worker.finished.connect(lambda *_: self._ended.emit(finish))
         self.say("")
         self._show_progress(label, 0, 0)
         self._count(1)

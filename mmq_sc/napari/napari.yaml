@@ -1,5 +1,6 @@
 name: mmq-sc
-display_name: mmq_sc
+# napari names a dock by display_name when the menu opens it, and by name when code does.
+display_name: mmq-sc
 categories: [Measurement, Visualization]
 contributions:
   commands:

@@ -64,7 +64,7 @@ def test_ids_stay_text_and_image_columns_go_to_the_cells(tmp_path, sheet):
     sheet["site"] = ["core", "margin"] * 4
     sheet.loc[1, "condition"] = None
     sheet.to_csv(tmp_path / "samples.csv", index=False, sep=";")
-    with pytest.warns(UserWarning, match="'site' differs among the images"):
+    with pytest.warns(UserWarning, match="'site' differs among the images of sample '007'"):
         samples = mmq.io.read_steinbock(tmp_path, metadata=tmp_path / "samples.csv")
     assert samples.metadata.to_dict() == {
         "condition": {"007": "cold", "7": "inflamed", "NA": "cold", "1.10": "inflamed"}
@@ -131,6 +131,7 @@ def test_the_panel_chooses_the_markers(tmp_path, sheet):
         ("regionprops/sim001_roi1.csv", lambda t: t.assign(Object=0.5), "roi1.csv has Object 0.5 in row 1"),
         ("intensities/sim002_roi1.csv", lambda t: t.drop(columns="CD8"), "sim002_roi1.csv has 'CD8'"),
         ("panel.csv", lambda t: t.replace("CD8", "CD8a"), "keeps no channel named 'CD8'"),
+        ("panel.csv", lambda t: t[:0], "keeps no channel named 'PanCK'"),
         ("panel.csv", lambda t: t.assign(keep="x"), "'x' in its column 'keep'"),
     ],
 )

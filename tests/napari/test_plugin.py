@@ -136,3 +136,16 @@ def test_a_saved_cohort_opens_in_the_dock_and_takes_its_cells(user, tmp_path, st
     user.click_sample(dock, "b")
     assert [layer.name for layer in user.viewer.layers] == ["b"]
     assert not user.viewer.canvas.grid.enabled
+    assert user.viewer.scene.camera.orientation2d[0] == "up"
+    user.viewer.add_image(np.eye(4))
+    assert user.viewer.scene.camera.orientation2d[0] == "down"
+
+
+def test_the_menu_and_python_open_the_same_dock(user, cohort):
+    (plugin,) = (entry for entry in user.viewer.window.plugins_menu.actions() if entry.text() == "mmq-sc")
+    entries = {entry.text(): entry for entry in plugin.menu().actions()}
+    assert set(entries) == {"Quantize", "Cohort", "Marker axes"}
+    entries["Cohort"].trigger()
+    (dock,) = user.viewer.window.dock_widgets.values()
+    assert not dock.save_button.isEnabled()
+    assert mmq.napari.view(cohort, viewer=user.viewer) is dock

@@ -40,6 +40,7 @@ def test_the_sample_data_gives_what_a_notebook_gives(user):
 def test_results_leave_the_users_columns_and_follow_edits(user):
     rng = np.random.default_rng(0)
     own = pd.DataFrame({"a": np.repeat([0.0, 5], 20), "x": rng.random(40), "atom": ["mine", "too"] * 20})
+    own["tags"] = [["a", "list"]] * 40
     layers = [user.viewer.add_points(rng.random((40, 3)), features=own.copy(), name=name) for name in "pq"]
     user.viewer.layers.select_all()
     for _ in range(2):
