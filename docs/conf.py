@@ -1,10 +1,10 @@
 """Sphinx settings."""
 
-from importlib.metadata import version
+from importlib import metadata
 from pathlib import Path
 
 project = "mmq_sc"
-release = version("mmq-sc")
+release = metadata.version("mmq-sc")
 copyright = "the mmq_sc developers"
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]

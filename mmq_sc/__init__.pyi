@@ -1,6 +1,3 @@
-from .data.samples import Samples as Samples
-from .data.measure import Measure as Measure
-from ._version import __version__ as __version__
 from . import datasets as datasets
 from . import estimators as estimators
 from . import get as get
@@ -11,3 +8,6 @@ from . import pp as pp
 from . import report as report
 from . import tl as tl
 from . import widgets as widgets
+from ._version import __version__ as __version__
+from .data.measure import Measure as Measure
+from .data.samples import Samples as Samples

@@ -14,7 +14,7 @@ def pool_sums(values: NDArray[Any], units: NDArray[np.integer]) -> NDArray[Any]:
 
 
 def pool_means(means: NDArray[Any], weights: NDArray[Any], units: NDArray[np.integer]) -> NDArray[np.float64]:
-    """Average samples by atoms by markers into samples by units by markers; NaN where a unit has no weight."""
+    """Average samples by atoms by markers into samples by units by markers; NaN without weight."""
     weights = weights[:, :, None]
     sums, totals = pool_sums(np.where(weights > 0, means * weights, 0.0), units), pool_sums(weights, units)
     return np.divide(sums, totals, out=np.full(sums.shape, np.nan), where=totals > 0)

@@ -175,9 +175,9 @@ def _search(
             step = -(-TILE * row_bytes // (n_blocks * n_markers))
             if len(order):
                 n_blocks, step = _blocks_in_reach(norms, reach[centre]), 0
-                for place in range(start + TILE, min(start + 2 * TILE, len(order))):
+                for later in range(start + TILE, min(start + 2 * TILE, len(order))):
                     for offset in range(0, row_bytes, 64):
-                        prefetch(base + order[np.uint64(place)] * row_bytes + offset)
+                        prefetch(base + order[np.uint64(later)] * row_bytes + offset)
             search_tile(tile, n_markers, packed, n_blocks, mask, ahead, step)
             scored += n_blocks * BLOCK * TILE
 

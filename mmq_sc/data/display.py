@@ -26,7 +26,8 @@ def as_html(samples: Samples) -> str:
         for topic, text in _topics(samples).items()
     )
     # The classes keep MathJax away from dollar signs in marker names.
-    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(_title(samples))}</b><table>{rows}</table></div>'
+    title = escape(_title(samples))
+    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{title}</b><table>{rows}</table></div>'
 
 
 def _title(samples: Samples) -> str:

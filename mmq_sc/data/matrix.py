@@ -68,7 +68,7 @@ def _reader(matrix: Any, columns: Index) -> Callable[[Rows], Values]:
     if isinstance(matrix, pd.DataFrame):
         return _table_reader(matrix, columns)
     if isinstance(matrix, np.ma.MaskedArray):
-        return lambda rows: gather(matrix[rows].astype(np.float64).filled(np.nan), slice(None), columns)
+        return lambda rows: gather(np.ma.filled(matrix[rows].astype(float), np.nan), slice(None), columns)
     if isinstance(matrix, np.ndarray):
         return partial(gather, np.asarray(matrix), columns=columns)
     return partial(_read_stored, matrix, columns)
