@@ -26,7 +26,7 @@ _STRIDE = 1.7
 _MERGE_DISCOUNT = 0.5
 """Neighbours close the gap that a merge leaves, so it costs less than Ward's formula says."""
 _WORK_PER_TASK = 2e7
-_WORTH_PRUNING = 3e7
+_WORTH_PRUNING = 1e7
 """Pairs of a point and an atom in a step, from which hubs repay being made anew for each step."""
 
 
