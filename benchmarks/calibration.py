@@ -140,9 +140,7 @@ def _method(differences: np.ndarray) -> str:
     return "exact" if differences.all() else "asymptotic"
 
 
-def level(
-    case: Case, runs: int, tests: tuple[str, ...] = ("Abundance", "State", "PERMANOVA")
-) -> dict[str, str]:
+def level(case: Case, runs: int, tests: tuple[str, ...]) -> dict[str, str]:
     rng, found = np.random.default_rng(1), {name: [] for name in tests}
     for run in range(runs):
         cohort = draw(case, rng)
@@ -215,8 +213,12 @@ def main() -> None:
             "Level",
             f"Labels are drawn at random, {runs} times a row. Entries are the share of p-values up to 0.05, "
             f"then the share of runs with any `padj` under 0.05. A share of runs near 5% has a standard "
-            f"error of {100 * error:.1f} points.",
-            (level(case, runs) for case in NULLS),
+            f"error of {100 * error:.1f} points. PERMANOVA gives one p-value a run, so it has "
+            f"{5 * runs:,} runs.",
+            (
+                level(case, runs, ("Abundance", "State")) | level(case, 5 * runs, ("PERMANOVA",))
+                for case in NULLS
+            ),
         ),
         markdown(
             "Power of the abundance test",
