@@ -17,7 +17,7 @@ from .limits import check_samples
 from .matrix import ArraySource, MatrixSource, Rows
 from .messages import listed, unknown
 from .metadata import constant_columns
-from .panel import default_panel
+from .panel import default_panel, is_cytometry
 from .source import Source
 from .step import Step
 
@@ -47,6 +47,7 @@ class TableSource(ArraySource):
         names = tuple(map(str, frame.columns.tolist()))
         self.described = [i for i, kind in enumerate(kinds) if kind not in "fiu" or names[i] == sample_key]
         super().__init__(frame, names, rows)
+        self.intensities = is_cytometry(names)
 
     def obs(self) -> pd.DataFrame:
         return self.matrix.iloc[self.rows, self.described]
@@ -57,16 +58,27 @@ class AnnDataSource(MatrixSource):
 
     def __init__(self, adata: Any, markers: tuple[str, ...], rows: Rows, selection: Selection) -> None:
         super().__init__(markers, rows)
-        self.adata, self.selection = adata, selection
+        self.adata, self.selection, self._shape = adata, selection, adata.shape
 
     def open(self) -> AbstractContextManager[Any]:
+        self._check_unchanged()
         # Fetched for each read, because the matrix of a view is a copy.
         if isinstance(self.adata, AnnCollection):
             return nullcontext(_CollectionMatrix(self.adata, self.selection))
         return nullcontext(_matrix(self.adata, self.selection))
 
     def obs(self) -> pd.DataFrame:
+        self._check_unchanged()
         return self.adata.obs.iloc[self.rows]
+
+    def _check_unchanged(self) -> None:
+        """Refuse to read by positions that scanpy's filters have shifted."""
+        axes = 2 if self.selection.use_rep in (None, "X") else 1
+        if self.adata.shape[:axes] != self._shape[:axes]:
+            raise ValueError(
+                f"The AnnData had shape {self._shape} when these Samples were made from it, and now has "
+                f"{self.adata.shape}; make them again"
+            )
 
 
 class _CollectionMatrix(NamedTuple):
@@ -87,14 +99,14 @@ def convert(data: Any, selection: Selection) -> Converted:
         if selection.sample_key is None:
             raise ValueError(
                 f"To split one {type(data).__name__} into samples, name the column that says which sample "
-                "each cell is from, as in sample_key='sample_id'"
+                "each cell is from, as in sample_key='sample_id'. If it is one sample, pass {'its id': cells}"
             )
         parts = {"": data}
     elif isinstance(data, Mapping):
         parts = {str(name): part for name, part in data.items()}
         if len(parts) < len(data):
             raise ValueError("Two samples have the same id once written as text; give each its own")
-    elif _is_list_of_samples(data):
+    elif is_list_of_samples(data):
         parts = {str(position): part for position, part in enumerate(data)}
     else:
         advice = (
@@ -111,7 +123,7 @@ def convert(data: Any, selection: Selection) -> Converted:
     origins: dict[str, Any] = {}
     descriptions = []
     for name, part in parts.items():
-        table = part.obs if isinstance(part, AnnData | AnnCollection) else part
+        table = annotations(part)
         groups = split_samples(table, selection.sample_key) or {name: None}
         if repeated := sources.keys() & groups:
             raise ValueError(
@@ -159,7 +171,8 @@ def split_samples(table: Any, sample_key: str | None) -> dict[str, Rows | None]:
     return {name: groups[name] for name in sorted(firsts, key=firsts.__getitem__)}
 
 
-def _is_list_of_samples(data: Any) -> bool:
+def is_list_of_samples(data: Any) -> bool:
+    """Tell a sequence of samples from one table or a path."""
     if isinstance(data, np.ndarray):
         return data.ndim == 3 or data.dtype == object
     return isinstance(data, Sequence | pd.Series) and not isinstance(data, str | bytes)
@@ -173,14 +186,17 @@ def _sources(part: Any, groups: Mapping[str, Rows | None], selection: Selection)
             name: AnnDataSource(part, markers, whole if rows is None else rows, selection)
             for name, rows in groups.items()
         }
+        intensities = _channels(part, selection) is not None or is_cytometry(markers)
+        layers = tuple(part.layers) if isinstance(part, AnnData) else ()
         for source in made.values():
-            source.intensities = _channels(part, selection) is not None
+            source.intensities, source.layers = intensities, layers
         return made
     if selection.layer is not None or selection.use_rep is not None:
         raise ValueError(
             f"layer and use_rep choose among the matrices of an AnnData; sample {first!r} is not one"
         )
     if isinstance(part, pd.DataFrame):
+        part = part.copy(deep=False)  # so that sorting or dropping in place does not shift our positions
         return {name: TableSource(part, rows, selection.sample_key) for name, rows in groups.items()}
     if isinstance(part, str | PathLike):
         raise TypeError(f"Sample {first!r} is a path; read files with mmq.io.read_samples")
@@ -255,22 +271,15 @@ def _applied_steps(origins: Mapping[str, Any], selection: Selection) -> tuple[St
     """Read the steps that ``X`` has already been through, where cells record them."""
     if selection.layer is not None or selection.use_rep not in (None, "X"):
         return ()
-    texts = {_recorded(part) or "[]": name for name, part in origins.items()}
+    texts = {recorded(part) or "[]": name for name, part in origins.items()}
     return recipe.in_common({name: recipe.load(text) for text, name in texts.items()})
 
 
-def _recorded(part: Any) -> str | None:
+def recorded(part: Any) -> str | None:
+    """Give the recipe that some cells say they have been through."""
     return part.uns.get(recipe.RECIPE_KEY) if isinstance(part, AnnData) else None
 
 
-def usable_defaults(data: Any, given: Selection, defaults: Selection) -> Selection:
-    """Fill in the choices that the user left open, where they make sense for this form of input."""
-    if given.sample_key is None and isinstance(data, AnnData | AnnCollection | pd.DataFrame):
-        given = given._replace(sample_key=defaults.sample_key)
-    parts = data.values() if isinstance(data, Mapping) else data if _is_list_of_samples(data) else [data]
-    annotated = all(isinstance(part, AnnData | AnnCollection) for part in parts)
-    # Cells read from Samples hold in X the values that were chosen.
-    chosen = any(map(_recorded, parts))
-    if given.layer is None and given.use_rep is None and annotated and not chosen:
-        given = given._replace(layer=defaults.layer, use_rep=defaults.use_rep)
-    return given
+def annotations(part: Any) -> Any:
+    """Give the table that describes the cells of an AnnData; anything else is its own."""
+    return part.obs if isinstance(part, AnnData | AnnCollection) else part

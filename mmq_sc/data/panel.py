@@ -1,12 +1,14 @@
 """Which markers are fitted, which are only averaged, and which are left out."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from functools import lru_cache
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from .messages import listed
+from .messages import listed, unknown
 
 CLASSES = ("type", "state", "none")
 
@@ -38,7 +40,7 @@ _BY_METAL |= {f"Pt{mass}": "viability" for mass in (194, 195, 198)}
 _BY_METAL |= {f"Pd{mass}": "barcode" for mass in (102, 104, 105, 106, 108, 110)}
 _BARE_METAL = re.compile(r"\(?(?:([A-Z][a-z])(\d{3})|(\d{3})([A-Z][a-z]))\)?(?:D[id])?")
 _FROM_A_CYTOMETER = re.compile(
-    r"([FS]SC([-_. ][AHW])?|Event_length|[A-Z][a-z]\d{3}D[id]|(FJ)?Comp-.+-A)( :: .*)?"
+    r"([FS]SC([-_. ][AHW])?|(Event|Cell)_length|[A-Z][a-z]\d{3}D[id]|(FJ)?Comp-.+-A)( :: .*)?"
 )
 _PULSE = {"-A": "pulse area", "-H": "pulse height", "-W": "pulse width"}
 
@@ -57,7 +59,7 @@ def default_panel(
         chosen = marker_classes(markers, classes)
         reasons = ["by the panel" if own == "none" else "" for own in chosen]
     else:
-        if channels is None and not is_cytometry(markers):
+        if channels is None and not is_cytometry(tuple(markers)):
             reasons = ["bookkeeping" if _BOOKKEEPING.fullmatch(marker) else "" for marker in markers]
         else:
             secondary = secondary_channels(tuple(detectors))
@@ -69,7 +71,8 @@ def default_panel(
     )
 
 
-def is_cytometry(names: Iterable[str]) -> bool:
+@lru_cache(maxsize=16)
+def is_cytometry(names: tuple[str, ...]) -> bool:
     """Say whether some of a table's headings are ones that only a cytometer writes."""
     return any(map(_FROM_A_CYTOMETER.fullmatch, names))
 
@@ -109,3 +112,21 @@ def _reason(marker: str, channel: str) -> str:
     if metal := _BARE_METAL.fullmatch(marker):
         return _BY_METAL.get((metal[1] or metal[4]) + (metal[2] or metal[3]), "")
     return ""
+
+
+def named_markers(panel: pd.DataFrame, names: Any) -> list[str]:
+    """Give the markers that some names stand for, or that a mask marks. A channel stands for its marker."""
+    names = names if pd.api.types.is_list_like(names) else [names]
+    given = sorted(names, key=str) if isinstance(names, Set) else list(names)
+    if given and all(isinstance(name, bool | np.bool_) for name in given):
+        if isinstance(names, pd.Series) and names.index.inferred_type == "string":
+            given = names.index[given].tolist()
+        elif len(given) == len(panel):
+            return panel.index[given].tolist()
+        else:
+            raise ValueError(f"The mask has {len(given)} entries, and the panel {len(panel)} markers")
+    known = dict(zip(panel["channel"], panel.index, strict=True)) | {name: name for name in panel.index}
+    for name in given:
+        if str(name) not in known:
+            raise unknown("marker", name, panel.index)
+    return [known[str(name)] for name in given]

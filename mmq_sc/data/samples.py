@@ -15,8 +15,10 @@ from . import recipe as recipes
 from .cells import Cells
 from .convert import Converted, Selection, convert
 from .display import as_html, as_text
+from .label_columns import set_labels
 from .limits import check_markers
 from .messages import listed, unknown
+from .panel import marker_classes
 from .source import Source
 from .step import Step
 
@@ -40,8 +42,6 @@ class Samples(Mapping[str, AnnData]):
         Take the values from this layer, or from this entry of ``obsm``, instead of ``X``.
     """
 
-    metadata: pd.DataFrame
-    """One row per sample. Columns added here reach the cohort's ``obs``."""
     panel: pd.DataFrame
     """One row per marker: its ``channel``, its ``marker_class``, and the ``reason`` if it is left out."""
     recipe: tuple[Step, ...]
@@ -58,20 +58,36 @@ class Samples(Mapping[str, AnnData]):
         self.selection = Selection(sample_key, layer, use_rep)
         parts = data if isinstance(data, Converted) else convert(data, self.selection)
         self.sources: dict[str, Source] = parts.sources
-        self.metadata, self.panel, self.recipe = parts.metadata, parts.panel, parts.applied
+        self._metadata, self.panel, self.recipe = parts.metadata, parts.panel, parts.applied
         self.labeller: Callable[[str], pd.DataFrame] | None = None
         self._n_applied = len(parts.applied)
         self._counts: dict[str, int] = {}
 
     @property
+    def metadata(self) -> pd.DataFrame:
+        """One row per sample. Columns added here reach the cohort's ``obs``; a new table is joined by id."""
+        return self._metadata
+
+    @metadata.setter
+    def metadata(self, table: pd.DataFrame) -> None:
+        table, names = table.rename(index=str), pd.Index(self.sources)
+        rows = table.index.value_counts().reindex(names)
+        if len(unmatched := names[rows != 1]):
+            raise ValueError(
+                f"The metadata needs one row for sample {listed(unmatched)}, and its index has "
+                f"{listed(table.index, 4)}; index it by sample id (join keeps the ids, merge does not)"
+            )
+        self._metadata = table.loc[names].copy()
+
+    @property
     def markers(self) -> list[str]:
         """The markers that atoms are fitted on."""
-        return self.panel.index[self.panel["marker_class"] == "type"].tolist()
+        return self._of_class("type")
 
     @property
     def state_markers(self) -> list[str]:
         """The markers that only get a mean in each atom."""
-        return self.panel.index[self.panel["marker_class"] == "state"].tolist()
+        return self._of_class("state")
 
     @property
     def paths(self) -> pd.Series:
@@ -114,7 +130,7 @@ class Samples(Mapping[str, AnnData]):
             raise ValueError("No sample is chosen")
         result = self._copy()
         result.sources = {name: self.sources[name] for name in chosen}
-        result.metadata = self.metadata.loc[chosen].copy()
+        result._metadata = self.metadata.loc[chosen].copy()
         return result
 
     def with_step(self, step: Step) -> Samples:
@@ -174,8 +190,14 @@ class Samples(Mapping[str, AnnData]):
 
     def _copy(self) -> Samples:
         result = copy.copy(self)
-        result.metadata, result.panel = self.metadata.copy(), self.panel.copy()
+        result._metadata, result.panel = self.metadata.copy(), self.panel.copy()
         return result
+
+    def _of_class(self, *wanted: str) -> list[str]:
+        # Users edit the panel, and a slip must not drop a marker unseen.
+        markers = self.panel.index.tolist()
+        classes = marker_classes(markers, self.panel["marker_class"].tolist())
+        return [marker for marker, own in zip(markers, classes, strict=True) if own in wanted]
 
     def _known(self, name: Any) -> str:
         if str(name) not in self.sources:
@@ -184,7 +206,9 @@ class Samples(Mapping[str, AnnData]):
 
     def _read(self, name: str) -> AnnData:
         source = self.sources[name]
-        var = self.panel.loc[self.panel["marker_class"] != "none", ["channel", "marker_class"]]
+        var = self.panel.loc[
+            self.panel.index.isin(self._of_class("type", "state")), ["channel", "marker_class"]
+        ]
         check_markers(len(var))
         others = [
             marker for marker in self.panel.index.difference(var.index) if source.markers.count(marker) == 1
@@ -197,8 +221,7 @@ class Samples(Mapping[str, AnnData]):
         for column, series in self.metadata.items():
             obs[column] = series.loc[[name]].array.repeat(len(obs))
         if self.labeller is not None:
-            for column, series in self.labeller(name).items():
-                obs[column] = series.array[kept]
+            set_labels(obs, self.labeller(name)[kept])
         obs.index = obs.index.astype(str)
         var = var.rename_axis(None) if source.intensities else var.rename_axis(None).drop(columns="channel")
         matrix = np.ascontiguousarray(values[:, : len(var)])

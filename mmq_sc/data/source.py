@@ -42,6 +42,8 @@ class Source(ABC):
     """Whether the values came from a cytometer, and so may still need a transform."""
     transformed: bool = False
     """Whether the file says that its values have been transformed."""
+    layers: tuple[str, ...] = ()
+    """The layers of the AnnData that the values are from."""
 
     @abstractmethod
     def chunks(self, columns: Index, start: int, stop: int) -> Iterator[Values]:

@@ -24,7 +24,7 @@ Statistics = dict[str, list[float]]
 """Each marker's mean and standard deviation."""
 
 
-class _OfLinearValues(Step):
+class OfLinearValues(Step):
     """A transform that makes sense only on intensities as they were measured."""
 
     def fitted(self, samples: Samples) -> Step:
@@ -38,7 +38,7 @@ class _OfLinearValues(Step):
 
 
 @dataclass(frozen=True)
-class Arcsinh(_OfLinearValues):
+class Arcsinh(OfLinearValues):
     """The inverse hyperbolic sine of each marker over its cofactor."""
 
     name = "arcsinh"
@@ -55,7 +55,7 @@ class Arcsinh(_OfLinearValues):
 
 
 @dataclass(frozen=True)
-class Logicle(_OfLinearValues):
+class Logicle(OfLinearValues):
     """The logicle scale, with each marker's T, W, M and A."""
 
     name = "logicle"

@@ -35,7 +35,7 @@ class StoreSource(AnnotatedSource):
             if _holds_cohort(store):
                 raise ValueError(f"{path} is a cohort and has no cells; open it with anndata")
             self._key = _matrix_key(store, selection, path)
-            matrix = store[self._key]
+            self.layers, matrix = tuple(store.get("layers", ())), store[self._key]
             if self._key.startswith("obsm/"):
                 # Tables are rare in obsm, and have no shape until they are read.
                 matrix = read_elem(matrix) if _encoding(matrix) == "dataframe" else _lazy(matrix)

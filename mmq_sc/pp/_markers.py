@@ -1,26 +1,22 @@
 """Which markers a step is meant for, and with what numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..data.messages import listed, unknown
-from ..data.samples import Samples, as_list
+from ..data.messages import listed
+from ..data.panel import named_markers
+from ..data.samples import Samples
 
 PerMarker = float | Mapping[str, float] | pd.Series
 
 
-def known(samples: Samples, names: Iterable[Any]) -> list[str]:
+def known(samples: Samples, names: Any) -> list[str]:
     """Give the markers that some names stand for. A channel's name stands for its marker."""
-    panel = samples.panel
-    markers = dict(zip(panel["channel"], panel.index, strict=True)) | {m: m for m in panel.index}
-    for name in (names := list(map(str, names))):
-        if name not in markers:
-            raise unknown("marker", name, panel.index)
-    return [markers[name] for name in names]
+    return named_markers(samples.panel, names)
 
 
 def chosen(samples: Samples, markers: Any, *options: Any) -> list[str]:
@@ -28,7 +24,7 @@ def chosen(samples: Samples, markers: Any, *options: Any) -> list[str]:
     if markers is None:
         named = [name for option in options if _by_name(option) for name in dict(option)]
         markers = [*samples.markers, *samples.state_markers, *named]
-    if not (markers := sorted(set(known(samples, as_list(markers))))):
+    if not (markers := sorted(set(known(samples, markers)))):
         raise ValueError("No marker is chosen; name some with markers=[...]")
     return markers
 

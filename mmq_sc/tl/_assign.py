@@ -9,6 +9,7 @@ from anndata import AnnData
 from ..core.parallel import Workers
 from ..data import schema
 from ..data.convert import AnnDataSource, Selection
+from ..data.label_columns import set_labels
 from ..data.labels import Labeller
 from ..data.replay import like_cohort
 from ..data.results import editable
@@ -28,7 +29,8 @@ def assign(
 
     Sets ``obs["atom"]``, ``obs["atom_distance"]`` (Euclidean, not squared) and, if the atoms have been
     named, ``obs["population"]``. AnnData are labelled in place; cells that a gate drops get no label.
-    :class:`~mmq_sc.Samples` label each sample when it is read, as ``samples["p1"]``.
+    :class:`~mmq_sc.Samples` label each sample when it is read, as ``samples["p1"]``. A ``population``
+    column of your own, such as manual gates, is kept as ``population_original``.
 
     Parameters
     ----------
@@ -52,6 +54,10 @@ def assign(
         for name, source in prepared.sources.items()
         if isinstance(source, AnnDataSource) and isinstance(source.adata, AnnData)
     }
+    if any(source.adata.is_view and source.adata.isbacked for source in held.values()):
+        raise ValueError(
+            "A view of a backed AnnData cannot take labels; label the whole, or the view's to_memory()"
+        )
     readers = [prepared.cells(name, labeller.model.markers) for name in prepared]
     with Workers(n_jobs) as workers:
         readers = [cells for cells in readers if cells.name in held]
@@ -63,8 +69,7 @@ def assign(
                 targets[id(adata)] = adata, np.full(adata.n_obs, -1, np.int32), np.full(adata.n_obs, np.nan)
             targets[id(adata)][1][rows], targets[id(adata)][2][rows] = atoms, distances
     for adata, atoms, distances in targets.values():
-        for column, values in labeller.table(atoms, distances).items():
-            editable(adata).obs[column] = values.array
+        set_labels(editable(adata).obs, labeller.table(atoms, distances))
 
     for labelled in (prepared, samples):
         if isinstance(labelled, Samples):

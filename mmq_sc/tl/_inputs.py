@@ -6,20 +6,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 from numpy.typing import NDArray
 
+from ..core.nearest import nearest
 from ..data import limits
-from ..data.messages import listed, log, unknown, warn
-from ..data.samples import Samples, as_list
+from ..data.messages import listed, log, warn
+from ..data.panel import named_markers
+from ..data.samples import Samples
 from ..data.source import Values
+from ..data.transforms import OfLinearValues
 
 _LINEAR_ABOVE = 50
 """No usual transform gives values this large: arcsinh of a 32-bit intensity is about 22."""
 _DOMINANT_SHARE = 0.9
+_FAR = 10
+_ENOUGH_CELLS = 10
+"""Fewer cells may share a marker's value by chance."""
 
 
 def choose_markers(
-    samples: Samples, markers: Sequence[str] | None, state_markers: Sequence[str] | None
+    samples: Samples, markers: Sequence[str] | None, state_markers: Sequence[str] | None, allow_linear: bool
 ) -> tuple[list[str], list[str]]:
     """Give the markers to fit, and those only to average."""
     state = samples.state_markers if state_markers is None else _named(samples, state_markers)
@@ -31,6 +38,8 @@ def choose_markers(
     if not fitted:
         raise ValueError("There is no marker to fit; mark some as 'type' in the panel, or pass markers=[...]")
     limits.check_markers(len(fitted) + len(state))
+    if not allow_linear:
+        _check_transformed(samples, fitted + state)
     log.info("Fitting %d markers: %s", len(fitted), listed(fitted, 60))
     return fitted, state
 
@@ -41,10 +50,16 @@ def check_size(n_samples: int, n_atoms: int, n_markers: int) -> None:
     limits.check_memory(8 * n_samples * n_atoms * (n_markers + 3), what, "use fewer atoms or markers")
 
 
-def given_atoms(atoms: Any, markers: Sequence[str]) -> NDArray[np.float64]:
+def given_atoms(atoms: Any, samples: Samples, markers: Sequence[str]) -> NDArray[np.float64]:
     """Check a user's support, and line its columns up with the markers."""
+    if isinstance(atoms, AnnData):
+        raise TypeError(
+            "atoms is a table, such as mmq.get.atoms(cohort); to map onto a cohort, use tl.ingest"
+        )
     if isinstance(atoms, pd.DataFrame):
-        atoms = atoms.rename(columns=str)
+        channels = zip(samples.panel["channel"], samples.panel.index, strict=True)
+        aliases = {channel: marker for channel, marker in channels if channel not in samples.panel.index}
+        atoms = atoms.rename(columns=str).rename(columns=aliases)
         if missing := [marker for marker in markers if marker not in atoms]:
             raise ValueError(
                 f"atoms has no column for marker {listed(missing)}; it has {listed(atoms.columns)}"
@@ -64,7 +79,7 @@ def given_atoms(atoms: Any, markers: Sequence[str]) -> NDArray[np.float64]:
 
 def check_scale(samples: Samples, markers: Sequence[str], points: Values, allow_linear: bool) -> None:
     """Refuse intensities that are still linear, and name a marker that drowns out the others."""
-    some = points[:: -(-len(points) // 5000)].astype(np.float64)
+    some = _some(points)
     if not allow_linear and any(source.intensities for source in samples.sources.values()):
         rescaled = {marker for step in samples.recipe for marker in step.rescaled()}
         tops = dict(zip(markers, np.quantile(np.abs(some), 0.995, axis=0), strict=True))
@@ -87,16 +102,58 @@ def check_scale(samples: Samples, markers: Sequence[str], points: Values, allow_
         )
 
 
+def check_near(atoms: NDArray[np.float64], points: Values) -> None:
+    """Warn of given atoms that describe the cells far worse than the cells' own mean does."""
+    some = _some(points)
+    error, variance = nearest(some, atoms)[1].mean(), some.var(axis=0).sum()
+    if 0 < _FAR * variance < error:
+        warn(
+            f"The given atoms lie far from the cells (mean squared distance {error:.3g}, against a variance "
+            f"of {variance:.3g}); were they fitted after the same transforms?"
+        )
+
+
+def check_varying(markers: Sequence[str], points: Values, weights: NDArray[np.float64]) -> None:
+    """Refuse a column of a draw that describes the samples, such as an age, among markers of cells."""
+    # A drawn cell weighs one over its sample's share of the draw, and samples follow each other.
+    spans, start = [], 0
+    while start < len(points):
+        size = round(1 / weights[start])
+        spans += [(start, start + size - 1)] * (size >= _ENOUGH_CELLS)
+        start += size
+    if len(spans) < 2:
+        return
+    firsts, lasts = points[np.transpose(spans)]
+    suspects = np.flatnonzero((firsts == lasts).all(axis=0) & (firsts != firsts[0]).any(axis=0))
+    fixed = [i for i in suspects if all((points[a:b, i] == points[b, i]).all() for a, b in spans)]
+    if fixed and (firsts != lasts).any():
+        raise ValueError(
+            f"Column {listed(markers[i] for i in fixed)} has one value in each sample, so it describes the "
+            "samples and is no marker. Turn it into text or a category, which makes it metadata, or say what "
+            "to fit with markers=[...]"
+        )
+
+
+def _some(points: Values) -> NDArray[np.float64]:
+    return points[:: -(-len(points) // 5000)].astype(np.float64)
+
+
 def _named(samples: Samples, markers: Any) -> list[str]:
-    """Resolve markers given by name, by channel or as a mask."""
-    names, panel = as_list(markers), samples.panel
-    if len(names) == len(panel) and all(isinstance(name, bool | np.bool_) for name in names):
-        return panel.index[names].tolist()
-    known = dict(zip(panel["channel"], panel.index, strict=True)) | {name: name for name in panel.index}
-    for name in names:
-        if str(name) not in known:
-            raise unknown("marker", name, panel.index)
-    chosen = [known[str(name)] for name in names]
+    chosen = named_markers(samples.panel, markers)
     if repeated := [name for name, count in Counter(chosen).items() if count > 1]:
         raise ValueError(f"Marker {listed(repeated)} is named twice")
     return chosen
+
+
+def _check_transformed(samples: Samples, markers: Sequence[str]) -> None:
+    """Refuse a channel that a transform passed over because the panel leaves it out."""
+    transform = next((step for step in samples.recipe if isinstance(step, OfLinearValues)), None)
+    if transform is None:
+        return
+    settled = {*samples.markers, *samples.state_markers}.union(*(step.rescaled() for step in samples.recipe))
+    if linear := [marker for marker in markers if marker not in settled]:
+        raise ValueError(
+            f"Marker {listed(linear)} is left out by the panel, so {transform.name} passed it over and it is "
+            f"still on a linear scale. Give it a marker_class in the panel, or name it in "
+            f"mmq.pp.{transform.name} too; if the scale is intended, pass allow_linear=True"
+        )

@@ -16,7 +16,7 @@ from ..data.messages import check_choice
 from ..data.samples import as_samples
 from ._fit import fit_draw, fit_pooled, fit_rare
 from ._individual import summarise_each
-from ._inputs import check_scale, check_size, choose_markers, given_atoms
+from ._inputs import check_near, check_scale, check_size, check_varying, choose_markers, given_atoms
 from ._passes import Passes
 
 _CHECKED_CELLS = 5000
@@ -98,8 +98,8 @@ def quantize(
     samples = as_samples(samples, sample_key, layer, use_rep)
     if markers is None and isinstance(atoms, pd.DataFrame):
         markers = list(atoms.columns)
-    fitted, state = choose_markers(samples, markers, state_markers)
-    support = None if atoms is None else given_atoms(atoms, fitted)
+    fitted, state = choose_markers(samples, markers, state_markers, allow_linear)
+    support = None if atoms is None else given_atoms(atoms, samples, fitted)
     n_atoms = n_atoms if support is None else len(support)
     check_size(len(samples), n_atoms + n_rare, len(fitted) + len(state))
 
@@ -112,7 +112,11 @@ def quantize(
             drawn = min(size, int(fitting.n_cells.sum()))
             limits.check_memory(16 * drawn * len(fitted), f"A draw of {drawn:,} cells", "lower n_cells")
         points, weights = fitting.draw(size if fits else _CHECKED_CELLS, seed)
+        if markers is None:
+            check_varying(fitted, points, weights)
         check_scale(samples, fitted, points, allow_linear)
+        if support is not None:
+            check_near(support, points)
         if not shared:
             support = np.empty((0, len(fitted)))
             rows = summarise_each(counting, method, n_atoms, len(fitted), n_cells, seed)

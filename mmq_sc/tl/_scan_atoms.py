@@ -16,7 +16,7 @@ from ..data import limits
 from ..data.samples import as_list, as_samples
 from ..data.schema import Floats, Rows
 from ._fit import fit_draw
-from ._inputs import check_scale, check_size, choose_markers
+from ._inputs import check_scale, check_size, check_varying, choose_markers
 from ._passes import Passes
 
 _STABLE = 0.99
@@ -58,11 +58,13 @@ def scan_atoms(
     if len(sizes) < 2:
         raise ValueError("n_atoms must list at least two numbers to compare, as in n_atoms=(16, 64, 256)")
     samples, seed = as_samples(samples, sample_key, layer, use_rep), as_seed(rng)
-    fitted, _ = choose_markers(samples, markers, None)
+    fitted, _ = choose_markers(samples, markers, None, allow_linear)
     check_size(len(samples), sum(sizes), len(fitted))
     with Workers(n_jobs, client) as workers:
         passes = Passes(samples, fitted, workers)
         points, weights = passes.draw(default_size(passes.n_cells, sizes[-1]), seed)
+        if markers is None:
+            check_varying(fitted, points, weights)
         check_scale(samples, fitted, points, allow_linear)
         supports = [fit_draw(passes, points, weights, size, seed) for size in sizes]
         summaries = passes.summarise(supports)

@@ -86,3 +86,55 @@ def test_cells_are_drawn_on_the_cohorts_scale():
     drawn = mmq.get.cells(FRAMES, ["s1", "s3"], markers=["CD4"], n_cells=20, cohort=cohort)
     assert drawn.index.tolist() == ["s1"] * 20 + ["s3"] * 20
     assert brute_force(drawn.loc["s3"], np.arcsinh(FRAMES["s3"][["CD4"]] / 5))[1].max() < 1e-12
+
+
+@pytest.mark.parametrize("tool", [mmq.tl.ingest, mmq.tl.assign])
+def test_values_that_lost_their_record_are_not_transformed_twice(tool):
+    samples = mmq.pp.arcsinh({name: 5 * np.sinh(frame / 2) for name, frame in FRAMES.items()}, 5)
+    cohort = mmq.tl.quantize(samples, 10)
+    options = {"label": "id", "index_unique": "-"}
+    with pytest.raises(ValueError, match="already on the cohort's scale"):
+        tool(ad.concat(dict(samples), **options), cohort, sample_key="id")
+    kept = ad.concat(dict(samples), uns_merge="same", **options)
+    assert_same_cohort(mmq.tl.ingest(kept, cohort, sample_key="id"), cohort)
+
+
+def test_samples_read_from_x_do_not_pass_for_the_cohorts_layer(tmp_path):
+    adata = joined(FRAMES)
+    adata.layers["own"] = adata.X + 0.2
+    adata.write_h5ad(tmp_path / "cells.h5ad")
+    cohort = mmq.tl.quantize(adata, 5, sample_key="sample", layer="own")
+    for make, data in ((mmq.Samples, adata), (mmq.io.read_samples, tmp_path / "cells.h5ad")):
+        with pytest.raises(ValueError, match="pass layer='own'"):
+            mmq.tl.ingest(make(data, sample_key="sample"), cohort)
+        assert_same_cohort(mmq.tl.ingest(make(data, sample_key="sample", layer="own"), cohort), cohort)
+
+
+def test_a_list_of_batches_is_split_as_the_cohorts_was():
+    batches = [joined(dict(list(FRAMES.items())[part])) for part in (slice(4), slice(4, None))]
+    cohort = mmq.tl.quantize(batches, 5, sample_key="sample")
+    assert mmq.tl.ingest(batches[1:], cohort).obs_names.tolist() == list(FRAMES)[4:]
+
+
+def test_assign_keeps_manual_gates_and_leaves_no_stale_populations():
+    adata = joined(FRAMES)
+    adata.obs["population"] = manual = np.resize(["T", "B", "NK"], adata.n_obs)
+    cohort = mmq.tl.quantize(adata, 6, sample_key="sample")
+    mmq.tl.assign(adata, cohort)
+    mmq.tl.populations(cohort, 3)
+    with pytest.warns(UserWarning, match="population_original"):
+        mmq.tl.assign(adata, cohort)
+    mmq.tl.assign(adata, cohort)
+    assert set(adata.obs["population"]) == set(cohort.var["population"])
+    mmq.tl.assign(adata, mmq.tl.quantize(adata, 9, sample_key="sample"))
+    assert set(adata.obs) == {"sample", "population_original", "atom", "atom_distance"}
+    assert adata.obs["population_original"].tolist() == manual.tolist()
+
+
+def test_a_view_of_a_backed_file_gets_a_way_out(tmp_path):
+    joined(FRAMES).write_h5ad(tmp_path / "cells.h5ad")
+    backed = ad.read_h5ad(tmp_path / "cells.h5ad", backed="r")
+    cohort = mmq.tl.quantize(backed, 5, sample_key="sample")
+    with pytest.raises(ValueError, match="cannot take labels"):
+        mmq.tl.assign(backed[:400], cohort)
+    backed.file.close()
