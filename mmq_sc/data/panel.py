@@ -19,7 +19,7 @@ COMPENSATED = re.compile(r"(FJ)?Comp-")
 _BOOKKEEPING = re.compile(
     r"time(stamp|[ _]?\(.*\)|[ _][lm]sw)?|event|(event|cell)[ _.-]?(length|count|number|num|no|id|index|#)"
     r"|(file|sample)[ _.-]?(number|num|no|id|index)|original[ _.]?id|unnamed: \d+|hdr-\w+"
-    r"|atom|atom_distance|population",
+    r"|atom|atom_distance|population|sample|batch|label|leiden|louvain|(meta|seurat_)?clusters?([ _.-]?id)?",
     re.IGNORECASE,
 )
 _CYTOMETRY = {

@@ -33,9 +33,11 @@ def like_cohort(data: Any, model: Model, selection: Selection) -> Samples:
     if recipe.dump(given.recipe) != recipe.dump(steps[: len(given.recipe)]):
         uncompensated = isinstance(given.recipe[0], Compensate) and given.recipe[:1] != steps[:1]
         remedy = "read them with compensate=False" if uncompensated else "pass them as they were read"
+        alike = recipe.describe(given.recipe) == recipe.describe(steps[: len(given.recipe)])
+        detail = ", with other markers or numbers" * alike
         raise ValueError(
             f"These samples have been through other steps ({recipe.describe(given.recipe)}) than the "
-            f"cohort ({recipe.describe(steps)}); {remedy}, and the cohort's steps are applied"
+            f"cohort ({recipe.describe(steps)}{detail}); {remedy}, and the cohort's steps are applied"
         )
     samples, lacking = given, steps[len(given.recipe) :]
     for step in lacking:
@@ -90,7 +92,7 @@ def _is_twice(given: Samples, prepared: Samples, model: Model) -> bool:
 def _glance(samples: Samples, model: Model) -> np.ndarray:
     """Read the first cells of the first samples, through all the steps but gates."""
     steps = [step for step in samples.pending if not step.drops_cells]
-    chunks = [np.empty((0, len(model.markers)))]
+    chunks: list[np.ndarray] = [np.empty((0, len(model.markers)))]
     for name in islice(sorted(samples), _GLANCE_SAMPLES):
         source = samples.sources[name]
         chunks += Cells(name, source, steps, model.markers).chunks(0, min(source.n_cells, _GLANCE_CELLS))

@@ -217,7 +217,7 @@ class Samples(Mapping[str, AnnData]):
         values, kept, obs = cells.read(), cells.kept(), source.obs()
         obs = pd.DataFrame(index=np.flatnonzero(kept)) if obs is None else obs[kept].copy()
         for position, marker in enumerate(others, len(var)):
-            obs[marker] = values[:, position]
+            obs[f"{marker} (channel)" if marker in self.metadata else marker] = values[:, position]
         for column, series in self.metadata.items():
             obs[column] = series.loc[[name]].array.repeat(len(obs))
         if self.labeller is not None:

@@ -12,6 +12,8 @@ from ..core.seeds import Seed, as_seed
 from ..data import schema
 from ..data.convert import Selection
 from ..data.labels import Labeller
+from ..data.limits import check_count
+from ..data.panel import named_markers
 from ..data.replay import like_cohort
 from ..data.samples import as_list, as_samples
 
@@ -48,12 +50,15 @@ def cells(
         The seed of the draw.
     """
     selection, seed = Selection(sample_key, layer, use_rep), as_seed(rng)
+    n_cells = None if n_cells is None else check_count("n_cells", n_cells)
     model = None if cohort is None else schema.read(cohort).model
     chosen = as_samples(samples, *selection) if model is None else like_cohort(samples, model, selection)
     chosen = chosen if sample is None else chosen.subset(as_list(sample))
     if markers is None:
         markers = [*chosen.markers, *chosen.state_markers] if model is None else model.all_markers
-    names = list(dict.fromkeys(map(str, as_list(markers))))
+    else:
+        markers = named_markers(chosen.panel, markers)
+    names = list(dict.fromkeys(markers))
     with Workers() as workers:
         counts = chosen.count(workers)
 

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from natsort import natsorted
@@ -26,7 +26,7 @@ def find_files(
     hidden, are not among the paths in ``skip``, and pass ``choose``. Subfolders are searched if a folder
     itself has none. A file that is named outright is always taken.
     """
-    if not isinstance(source, str | os.PathLike | Iterable):
+    if not isinstance(source, str | os.PathLike | Iterable) or isinstance(source, Mapping):
         raise TypeError(f"Give a folder, a glob or a list of paths, not {type(source).__name__}")
     skipped = {absolute(path) for path in skip if isinstance(path, str | os.PathLike)}
 

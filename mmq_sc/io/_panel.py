@@ -7,15 +7,16 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..data.messages import closest, listed
-from ..data.panel import default_panel, marker_classes
+from ..data.panel import CLASSES, default_panel, marker_classes
 from ._source import FileSource
 from ._table import Table, describe, plain, read_table
 
 PANEL_COLUMNS = {
     "channel": ("fcs_colname", "channel_name"),
     "antigen": ("marker", "marker_name", "target"),
-    "marker_class": ("class",),
+    "marker_class": ("class", "marker_type"),
 }
+_YES, _NO = {"1", "true", "yes", "y", "x"}, {"0", "false", "no", "n", ""}
 
 
 class Row(NamedTuple):
@@ -85,14 +86,35 @@ def _read_rows(panel: Table) -> list[Row]:
         channel or antigen for channel, antigen in zip(table.get("channel", blank), antigens, strict=True)
     ]
     classes: list[str] | list[None] = [None] * len(table)
-    if "marker_class" in table:
-        classes = marker_classes(keys, table["marker_class"].replace("NA", ""))
+    if column := _class_column(table, describe(panel)):
+        classes = marker_classes(keys, table[column].replace("NA", ""))
     rows = list(dict.fromkeys(Row(*row) for row in zip(keys, antigens, classes, strict=True) if row[0]))
     if not rows:
         raise ValueError(f"{describe(panel)} lists no channels")
     if repeated := [key for key, count in Counter(row.key for row in rows).items() if count > 1]:
         raise ValueError(f"{describe(panel)} has rows for {listed(repeated)} that differ; keep one for each")
     return rows
+
+
+def _class_column(table: pd.DataFrame, where: str) -> str | None:
+    """Find the classes, under any heading. A choice that is put another way must not be ignored."""
+    if "marker_class" in table:
+        return "marker_class"
+    words = {
+        str(name): {
+            "" if pd.isna(cell) else str(cell).strip().casefold().removesuffix(".0") for cell in cells
+        }
+        for name, cells in table.drop(columns=list(PANEL_COLUMNS), errors="ignore").items()
+    }
+    for name, own in words.items():
+        if own <= {"", *CLASSES} and own & {"type", "state"}:
+            return name
+    if flags := [name for name, own in words.items() if own <= _YES | _NO and own & _YES and own & _NO]:
+        raise ValueError(
+            f"{where} marks some channels in column {listed(flags)}, and has no column 'marker_class'; "
+            "add one with 'type' (fitted), 'state' (only averaged) or 'none' for each channel"
+        )
+    return None
 
 
 def _from_rows(sources: list[FileSource], rows: list[Row], where: str, intersect: bool) -> list[pd.DataFrame]:

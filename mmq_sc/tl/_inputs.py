@@ -125,7 +125,7 @@ def check_varying(markers: Sequence[str], points: Values, weights: NDArray[np.fl
         return
     firsts, lasts = points[np.transpose(spans)]
     suspects = np.flatnonzero((firsts == lasts).all(axis=0) & (firsts != firsts[0]).any(axis=0))
-    fixed = [i for i in suspects if all((points[a:b, i] == points[b, i]).all() for a, b in spans)]
+    fixed = [i for i in suspects.tolist() if all((points[a:b, i] == points[b, i]).all() for a, b in spans)]
     if fixed and (firsts != lasts).any():
         raise ValueError(
             f"Column {listed(markers[i] for i in fixed)} has one value in each sample, so it describes the "

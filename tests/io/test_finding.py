@@ -61,3 +61,8 @@ def test_a_broken_file_is_named(tmp_path, name):
     (tmp_path / name).write_bytes(b"\xff\xfe not what its name says")
     with pytest.raises(ValueError, match=f"Cannot read .*{name}"):
         mmq.io.read_samples(tmp_path)
+
+
+def test_a_dict_is_not_taken_for_a_list_of_its_keys():
+    with pytest.raises(TypeError, match="list of paths, not dict"):
+        mmq.io.read_samples({"p1": "a.fcs"})

@@ -94,3 +94,36 @@ def test_bcr_xl_has_the_usual_names(data_dir):
     assert "pS6" in samples.state_markers
     unguided = mmq.io.read_samples(data_dir / "bcr_xl").panel
     np.testing.assert_array_equal(unguided["marker_class"] == "none", samples.panel["marker_class"] == "none")
+
+
+@pytest.mark.parametrize("heading", ["Type", "Marker Type", "marker_clas"])
+def test_classes_are_found_under_any_heading(tmp_path, heading):
+    panel = pd.DataFrame({"antigen": ["CD3", "CD4", "CD8"], heading: ["Type", "state", None]})
+    samples = mmq.io.read_samples(study(tmp_path, a=["CD3", "CD4", "CD8"]), panel=panel)
+    assert (samples.markers, samples.state_markers) == (["CD3"], ["CD4"])
+
+
+@pytest.mark.parametrize("flags", [("1", "0"), ("TRUE", "FALSE"), ("x", ""), ("1", "")])
+def test_a_choice_by_flags_is_not_ignored(tmp_path, flags):
+    (tmp_path / "panel.csv").write_text("antigen,use\nCD3,{}\nCD4,{}\n".format(*flags))
+    with pytest.raises(ValueError, match="marks some channels in column 'use'"):
+        mmq.io.read_samples(study(tmp_path, a=["CD3", "CD4"]), panel=tmp_path / "panel.csv")
+
+
+def test_a_sheet_column_does_not_hide_a_channel(tmp_path):
+    path = write_fcs_file(tmp_path / "a.fcs", [[1, 7], [2, 8]], ["CD3", "Time"])
+    cells = mmq.io.read_samples(path, metadata=pd.DataFrame({"file": ["a"], "Time": ["day 1"]}))["a"].obs
+    assert cells["Time (channel)"].tolist() == [7, 8]
+    assert set(cells["Time"]) == {"day 1"}
+
+
+def test_numbered_labels_in_a_table_are_no_markers(tmp_path):
+    (tmp_path / "a.csv").write_text("CD3,sample,cluster,leiden\n0.5,1,17,3\n0.7,1,2,0\n")
+    assert mmq.io.read_samples(tmp_path).markers == ["CD3"]
+
+
+def test_cells_are_got_by_channel_and_a_bad_count_is_refused(tmp_path):
+    samples = mmq.io.read_samples(study(tmp_path, a=["CD3", "CD4"]))
+    assert mmq.get.cells(samples, markers="FL2-A").to_dict("list") == {"CD4": [4]}
+    with pytest.raises(ValueError, match="n_cells"):
+        mmq.get.cells(samples, n_cells=-1)

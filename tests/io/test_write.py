@@ -63,6 +63,7 @@ def test_written_files_read_like_the_originals(raw, cohort, tmp_path):
     pd.testing.assert_frame_equal(events(first[0]), events(second[0]))
 
 
+@pytest.mark.filterwarnings("ignore:The given atoms lie far")  # any atoms will do here
 def test_instrument_files_survive_export(fcs_dir, tmp_path):
     for name in pd.read_csv(fcs_dir / "manifest.csv")["file"]:
         samples = mmq.io.read_samples(fcs_dir / name)

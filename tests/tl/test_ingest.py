@@ -138,3 +138,9 @@ def test_a_view_of_a_backed_file_gets_a_way_out(tmp_path):
     with pytest.raises(ValueError, match="cannot take labels"):
         mmq.tl.assign(backed[:400], cohort)
     backed.file.close()
+
+
+def test_steps_that_read_alike_are_told_apart():
+    cohort = mmq.tl.quantize(mmq.pp.scale(FRAMES), 5)
+    with pytest.raises(ValueError, match="with other markers or numbers"):
+        mmq.tl.ingest(mmq.pp.scale({"new": FRAMES["s0"]}), cohort)
