@@ -11,6 +11,7 @@ from ..data import embedding, results, schema
 from ..data.measure import Measure
 from ..data.messages import check_choice
 from ._barycenter import group_position
+from ._stats import labelled
 
 
 def explain(
@@ -36,7 +37,8 @@ def explain(
         ``group``; the columns in ``by``; ``contribution``, which sums to the group's squared distance;
         its ``share`` of that; and ``shift``, the mean move in the marker's units, positive if the group is
         higher than the reference. Without ``"marker"`` in ``by``, the shift is that of ``top_marker``, which
-        contributes most.
+        contributes most. ``attrs["notice"]`` is a sentence if the groups differ in cell count, and
+        otherwise ``None``.
     """
     data = schema.read(cohort)
     record = results.load(data, key, "explain")
@@ -45,7 +47,7 @@ def explain(
         check_choice("by", level, ("marker", "point", "population"))
     positions = range(len(record["groups"])) if group is None else [group_position(record, group)]
     tables = [_parts(data, record, position, levels) for position in positions]
-    return pd.concat(tables, ignore_index=True)
+    return labelled(pd.concat(tables, ignore_index=True), record, "groupby", "reference", "notice")
 
 
 def displacement(
@@ -57,10 +59,8 @@ def displacement(
     """
     data = schema.read(cohort)
     record = results.load(data, key, "explain")
-    end = record["ends"][group_position(record, group)]
-    return embedding.unpack_measure(data, record, record["start"]), embedding.unpack_measure(
-        data, record, end
-    )
+    start, end = record["start"], record["ends"][group_position(record, group)]
+    return embedding.unpack_measure(data, record, start), embedding.unpack_measure(data, record, end)
 
 
 def _parts(data: schema.Cohort, record: Mapping[str, Any], position: int, levels: list[str]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from ..data.limits import check_count
 from ..data.samples import as_list
 from ._boxes import boxes, pvalue_text
 from ._canvas import Canvas, Drawn, Target, extent, inches, name_ticks, title, wrapped
-from ._colors import DOWN, NEUTRAL, UP, palette, result_params, unit_name
+from ._colors import DOWN, NEUTRAL, UP, palette, unit_name
 from ._key import Key, dot
 from ._matrix import heatmap
 
@@ -57,7 +57,7 @@ def explain(
     tables = [
         get.explain(cohort, by=by, group=name, key=key).head(check_count("n_top", n_top)) for name in names
     ]
-    reference = result_params(cohort, key)["reference"]
+    reference = tables[0].attrs["reference"]
 
     canvas = Canvas(ax, len(tables), size=(2.8, extent(len(tables[0]), 0.2, 1, 9)), ncols=ncols)
     for panel, name, table in zip(canvas.axes, names, tables, strict=True):
@@ -67,6 +67,7 @@ def explain(
         name_ticks(panel, "y", _part_names(table), "parts")
     entries = [("higher", dot(UP, marker="s")), ("lower", dot(DOWN, marker="s"))]
     Key(canvas.corner).legend("marker is", entries)
+    _notice(canvas.axes[-1], tables[0].attrs["notice"])
     return canvas.finish(show)
 
 

@@ -3,6 +3,7 @@
 import platform
 from importlib.metadata import version
 
+from .. import get
 from .._version import __version__
 from ..data import recipe, schema
 from ..data.embedding import tool_of
@@ -86,9 +87,15 @@ def _tests(found: Analysis) -> list[str]:
     if schema.PERMANOVA in found.keys:
         params = found.params(schema.PERMANOVA)
         kind = "LOT" if tool_of(found.cohort, params["distance"]) else "Wasserstein"
+        thinned = get.permanova(found.cohort, key=found.keys[schema.PERMANOVA])["thinned"].item()
         sentences.append(
             f"The groups of {question.groupby} were compared by PERMANOVA on {kind} distances, with "
             f"{params['n_permutations']:,} permutations{paired} (seed {params['rng']})"
+            + (
+                ", after thinning the larger samples so that the groups had like cell counts"
+                if thinned
+                else ""
+            )
         )
     params = {}
     for test, model in _MODELS.items():

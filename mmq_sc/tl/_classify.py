@@ -19,7 +19,8 @@ from ..core.seeds import Seed, as_seed, stream
 from ..data import embedding, results, schema
 from ..data.limits import check_count
 from ..data.messages import listed, unknown
-from ._design import complete_rows, depth_notice, group_codes
+from ._depth import depth_notice
+from ._design import complete_rows, group_codes
 from ._transport import custom_key
 
 BASELINES = ("weights", "sqrt_weights", "means")

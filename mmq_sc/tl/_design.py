@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.depth import Counts, confounded_pair
 from ..core.linear import Codes, Design, Floats, fit_plain
 from ..data.messages import listed, unknown, warn
 from ..data.schema import Cohort, label
@@ -145,20 +144,6 @@ def check_levels(name: str, n_levels: int) -> None:
             f"{name!r} has {n_levels:,} groups, more than the limit of {MAX_LEVELS}; choose a coarser column "
             "(in a test, patients or other matched sets go in paired_by)"
         )
-
-
-def depth_notice(name: str, levels: Sequence[str], codes: Codes, n_cells: Counts, harm: str) -> str | None:
-    """Warn if groups differ in cell count, and give the warning so that it can be stored."""
-    pair = confounded_pair(n_cells, codes, np.zeros_like(codes))
-    if pair is None:
-        return None
-    shallow, deep = (f"{np.median(n_cells[codes == code]):,.0f} in {levels[code]!r}" for code in pair)
-    notice = (
-        f"{name!r} is confounded with cell count (medians of {shallow} and {deep}). {harm}; "
-        "to rule that out, quantize the same number of cells from every sample"
-    )
-    warn(notice)
-    return notice
 
 
 def _is_continuous(data: Cohort, name: str, rows: Codes, advice: str) -> bool:

@@ -7,7 +7,8 @@ from anndata import AnnData
 from ..core.pooling import pool_sums
 from ..data import results, schema
 from ..get._distances import distances, wasserstein_bounds
-from ._design import check_levels, complete_rows, depth_notice
+from ._depth import depth_notice
+from ._design import check_levels, complete_rows
 from ._transport import custom_key
 from ._wasserstein import wasserstein
 

@@ -3,9 +3,12 @@
 import numpy as np
 from anndata import AnnData
 
+from ..core.depth import confounded_pair
 from ..data import embedding, results, schema
-from ..data.messages import unknown
-from ._design import check_levels, complete_rows, depth_notice
+from ..data.messages import unknown, warn
+from ._depth import depth_notice, thinned
+from ._design import check_levels, complete_rows
+from ._lot import lot_embed
 from ._transport import custom_key
 
 
@@ -20,7 +23,9 @@ def explain(
 ) -> AnnData | None:
     """Split the squared LOT distance between the means of groups, exactly, by marker and by reference point.
 
-    It describes a difference and does not test it: :func:`mmq_sc.tl.permanova` does.
+    It describes a difference and does not test it: :func:`mmq_sc.tl.permanova` does. Samples with few cells
+    lie elsewhere in the embedding, so if the groups differ in cell count, the deeper ones are first thinned
+    to match, with a warning. Without shared atoms there is only the warning.
 
     Parameters
     ----------
@@ -58,12 +63,18 @@ def explain(
     if baseline not in names:
         raise unknown(f"group in {groupby!r} named", baseline, names)
     rows, _, record = embedding.load(data, key, embedding.TOOLS[schema.LOT])
-    codes = groups.codes.astype(np.intp)
-    notice = depth_notice(
-        groupby, names, codes, data.n_cells[members], "Small samples move less and at random"
-    )
-    means = {name: rows[members[codes == code]].mean(axis=0) for code, name in enumerate(names)}
-    values = embedding.pack_measure(embedding.unpack_measure(data, record))
+    rows, measure = rows[members], embedding.unpack_measure(data, record)
+    codes, n_cells, notice = groups.codes.astype(np.intp), data.n_cells[members], None
+    if not data.model.shared:
+        notice = depth_notice(groupby, names, codes, n_cells, "Small samples lie elsewhere in the embedding")
+    elif confounded_pair(n_cells, codes, np.zeros_like(codes)):
+        part = thinned(data, members, codes, seed=0)
+        lot_embed(part, reference=measure, support=str(record["params"]["support"]), n_comps=1)
+        rows = part.obsm[schema.embedding_key(schema.LOT)]
+        notice = f"{groupby!r} is confounded with cell count, so the larger samples were thinned to match"
+        warn(notice)
+    means = {name: rows[codes == code].mean(axis=0) for code, name in enumerate(names)}
+    values = embedding.pack_measure(measure)
     values |= {"start": means.pop(baseline), "ends": np.array(list(means.values())), "groups": list(means)}
     params = {"groupby": groupby, "reference": baseline, "key": None if key == schema.LOT else key}
     return results.store(

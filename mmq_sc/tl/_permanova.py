@@ -8,13 +8,14 @@ import pandas as pd
 from anndata import AnnData
 from threadpoolctl import threadpool_limits
 
-from ..core import depth
 from ..core import permanova as core
-from ..core.linear import Codes, Floats
+from ..core.depth import confounded_pair
+from ..core.linear import Floats
 from ..core.seeds import Seed, as_seed, stream
 from ..data import embedding, results, schema
 from ..data.limits import check_count
 from ..get._distances import distances
+from ._depth import thinned
 from ._design import confounded, group_codes, paired_rows
 from ._lot import lot_embed
 from ._transport import check_pairs, custom_key
@@ -39,7 +40,8 @@ def permanova(
     """Test whether groups of samples differ as a whole, by permuting their labels (PERMANOVA).
 
     Samples with few cells lie further from all others. So if the groups differ in cell count, the deeper
-    ones are thinned to match, and the distances are computed again.
+    ones are thinned to match, and the distances are computed again. Without shared atoms, such groups are
+    refused.
 
     Parameters
     ----------
@@ -80,12 +82,13 @@ def permanova(
         distance = schema.WASSERSTEIN if schema.WASSERSTEIN in cohort.obsp else schema.LOT
     is_lot, record = _stored(data, distance)
 
-    # An empirical measure has as many cells as atoms, however many the sample had.
-    thinned = data.model.method != "empirical" and bool(
-        depth.confounded_pair(data.n_cells[rows], groups, blocks)
-    )
-    part = _thinned(data, rows, groups, seed) if thinned else cohort[rows]
-    if thinned or record is None:
+    # An empirical measure keeps no more cells than atoms, however many the sample had.
+    sizes = np.minimum(data.n_cells, cohort.n_vars) if data.model.method == "empirical" else data.n_cells
+    uneven = confounded_pair(sizes[rows], groups, blocks) is not None
+    if uneven:
+        data.require_shared(f"{groupby!r} is confounded with cell count, and allowing for that")
+    part = thinned(data, rows, groups, seed) if uneven else cohort[rows]
+    if uneven or record is None:
         matrix = _computed(part, is_lot, record, n_jobs)
     else:
         matrix = distances(part, distance).to_numpy()
@@ -93,7 +96,7 @@ def permanova(
     with threadpool_limits(1, "blas"):  # the last digits depend on the threads
         found = core.permanova(matrix, basis, blocks, n_permutations, stream(seed, "permanova"))
     row = {"statistic": found.statistic, "r2": found.r2, "pvalue": found.pvalue}
-    row |= {"n_samples": len(rows), "n_groups": len(levels), "thinned": thinned}
+    row |= {"n_samples": len(rows), "n_groups": len(levels), "thinned": uneven}
     params: dict[str, Any] = {"groupby": groupby, "paired_by": paired_by, "distance": distance}
     params |= {"n_permutations": n_permutations, "rng": seed, **custom_key(key_added, schema.PERMANOVA)}
     values = {"table": pd.DataFrame(row, index=["0"]), "null": found.null[:KEPT_PERMUTATIONS].copy()}
@@ -123,15 +126,3 @@ def _computed(part: AnnData, is_lot: bool, record: Mapping[str, Any] | None, n_j
         return distances(wasserstein(part, **options)).to_numpy()
     reference = "mean" if record is None else embedding.unpack_measure(schema.read(part), record)
     return distances(lot_embed(part, reference=reference, n_comps=1, **options), schema.LOT).to_numpy()
-
-
-def _thinned(data: schema.Cohort, rows: Codes, groups: Codes, seed: int) -> AnnData:
-    names = data.names[rows]
-    counts, n_cells, errors = data.counts[rows], data.n_cells[rows], data.local_error[rows]
-    depths = depth.matched_depths(n_cells, groups)
-    # Each filled atom's mean uses up one cell's worth of the spread. Drawn cells are no means: no noise.
-    spread = errors * n_cells / np.maximum(n_cells - (counts > 0).sum(axis=1), 1) / len(data.model.markers)
-    spread *= data.model.method != "random"
-    counts, means = depth.thin(counts, data.means[rows], spread, depths, [stream(seed, n) for n in names])
-    thinner = schema.Rows(counts / depths[:, None], means, depths, data.error[rows], errors)
-    return schema.build(data.model, thinner, pd.DataFrame(index=names))

@@ -157,3 +157,10 @@ def test_a_warning_about_cell_counts_is_part_of_the_picture(samples):
     assert texts(ax.texts) == [get.dispersion(cohort).attrs["notice"]]
     box = ax.texts[0].get_window_extent()
     assert 0 < box.y0 < box.y1 < ax.xaxis.label.get_window_extent().y0
+
+
+def test_the_split_by_marker_says_when_samples_were_thinned(cohort):
+    cohort.obs["mmq_n_cells"] *= np.where(cohort.obs["condition"] == "blood", 10, 1)
+    with pytest.warns(UserWarning, match="thinned"):
+        mmq.tl.explain(cohort, "condition")
+    assert texts(pl.explain(cohort, show=False)[-1].texts) == [get.explain(cohort).attrs["notice"]]

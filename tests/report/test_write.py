@@ -173,3 +173,9 @@ def test_an_interruption_keeps_the_earlier_report(cohort, words, tmp_path, monke
     with pytest.raises(KeyboardInterrupt):
         words(cohort)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_the_methods_say_when_samples_were_thinned(cohort, words):
+    assert "after thinning" not in words(cohort, groupby="condition")["Methods"]
+    cohort.obs["mmq_n_cells"] *= [10 if name == "blood" else 1 for name in cohort.obs["condition"]]
+    assert "after thinning" in words(cohort, groupby="condition")["Methods"]

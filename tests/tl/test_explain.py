@@ -57,6 +57,32 @@ def test_stimulation_is_explained_by_signalling_markers(data_dir):
     assert table.loc["pS6", "shift"] > 0
 
 
+def one_distribution(sizes, method="subsampled"):
+    rng = np.random.default_rng(0)
+    cells = [rng.normal(size=(size, 4)) + 3 * np.eye(4)[rng.integers(4, size=size)] for size in sizes]
+    cohort = mmq.tl.quantize(cells, 30, method=method)
+    cohort.obs["group"] = ["a", "b"] * (len(sizes) // 2)
+    mmq.tl.lot_embed(cohort)
+    mmq.tl.explain(cohort, "group")
+    return cohort
+
+
+def test_a_difference_in_cell_count_alone_explains_no_more_than_chance():
+    even = mmq.get.explain(one_distribution([40, 40] * 150))
+    with pytest.warns(UserWarning, match="thinned to match"):
+        cohort = one_distribution([40, 1_000] * 150)
+    uneven, rows = mmq.get.explain(cohort), cohort.obsm["X_lot"]
+    unthinned = np.sum((rows[::2].mean(axis=0) - rows[1::2].mean(axis=0)) ** 2)
+    assert uneven["contribution"].sum() < 2 * even["contribution"].sum() < unthinned
+    assert even.attrs["notice"] is None
+    assert "cell count" in uneven.attrs["notice"]
+
+
+def test_own_atoms_cannot_be_thinned_and_get_a_warning():
+    with pytest.warns(UserWarning, match="quantize the same number of cells"):
+        one_distribution([40, 400] * 4, "individual")
+
+
 def test_what_cannot_be_explained_is_refused():
     cohort = small_cohort()
     cohort.obs = cohort.obs.assign(age=np.arange(6.0), site="x")

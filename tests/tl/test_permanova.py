@@ -63,11 +63,16 @@ def test_a_shift_within_atoms_survives_thinning_in_any_order():
 
 @pytest.mark.parametrize("method", ["individual", "random", "empirical"])
 def test_methods_without_shared_atoms(method):
-    rng = np.random.default_rng(0)
-    cells = [rng.normal(3 * (i > 5), 1, (400 if i > 5 else 50, 2)) for i in range(12)]
-    cohort = mmq.tl.quantize(cells, 8, method=method)
-    cohort.obs["condition"] = np.arange(12) > 5
-    assert permanova(cohort)["pvalue"] < 0.01
+    def tested(few, many):
+        rng = np.random.default_rng(0)
+        cells = [rng.normal(3 * (i > 5), 1, (many if i > 5 else few, 2)) for i in range(12)]
+        cohort = mmq.tl.quantize(cells, 8, method=method)
+        cohort.obs["condition"] = np.arange(12) > 5
+        return permanova(cohort)
+
+    assert tested(50, 400 if method == "empirical" else 50)["pvalue"] < 0.01
+    with pytest.raises(ValueError, match="confounded with cell count.*default method"):
+        tested(5, 400)
 
 
 @pytest.mark.parametrize(
