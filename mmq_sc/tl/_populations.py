@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from os import PathLike
 from typing import Any
 
@@ -65,8 +66,10 @@ def populations(
     if mapping is not None:
         names = _mapped(data.model.atom_names, names, _pairs(mapping))
     adata = cohort.copy() if copy else results.editable(cohort)
+    former = pd.Categorical(adata.var.get(key_added, ())).codes
     adata.var[key_added] = names
-    adata.uns.pop(f"{key_added}_colors", None)  # they belong to the former populations
+    if not np.array_equal(former, names.codes):
+        adata.uns.pop(f"{key_added}_colors", None)  # they belong to the former populations
     return adata if copy else None
 
 
@@ -131,6 +134,13 @@ def _mapped(atoms: list[str], present: pd.Categorical, pairs: list[tuple[str, st
     merged = {old: renamed[old] for old in set(present.categories).difference(atoms) & renamed.keys()}
     kept = [UNASSIGNED if pd.isna(old) else merged.get(old, old) for old in present]
     names = [renamed.get(atom, name) for atom, name in zip(atoms, kept, strict=True)]
-    order = [*(merged.get(old, old) for old in present.categories), *renamed.values(), UNASSIGNED]
+    places = [merged.get(old) or _heir(old, present, names) for old in present.categories]
+    order = [*places, *renamed.values(), UNASSIGNED]
     order.sort(key=lambda name: name == UNASSIGNED)
     return pd.Categorical(names, list(dict.fromkeys(order))).remove_unused_categories()
+
+
+def _heir(old: str, present: pd.Categorical, names: list[str]) -> str:
+    """Say who has a population's place, and so its colour: itself, or the new name of most of its atoms."""
+    new = Counter(name for name in compress(names, present == old) if name not in present.categories)
+    return old if old in (*names, UNASSIGNED) or not new else new.most_common(1)[0][0]

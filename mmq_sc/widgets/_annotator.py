@@ -97,7 +97,12 @@ class AtomAnnotator(Explorer):
         if not name:
             raise ValueError("Type a name for the selected atoms first")
         before = self.mapping or {UNASSIGNED: self.cohort.var_names.tolist()}
-        mapping = {old: [atom for atom in atoms if atom not in chosen] for old, atoms in before.items()}
+        mapping: dict[str, list[str]] = {}
+        for old, atoms in before.items():
+            mapping[old] = [atom for atom in atoms if atom not in chosen]
+            if not mapping[old] and name not in before:
+                # A population that is renamed keeps its place, and so its colour.
+                mapping.setdefault(name, [])
         self._write(mapping | {name: [*mapping.get(name, ()), *self.selected_atoms]})
 
     def cluster(self, n_populations: int | None = None) -> None:

@@ -109,3 +109,15 @@ def test_an_outlying_atom_does_not_hide_the_populations():
     )
     cohort = from_counts(np.full((2, 16), 10), {}, atoms=atoms)
     assert len(set(names(mmq.tl.populations(cohort, copy=True)))) >= 3
+
+
+@pytest.mark.parametrize("mapping", [{"B": "X"}, {"X": [2, 3]}, {0: "A", 1: "A", 2: "X", 3: "X", 4: "C"}])
+def test_a_renamed_population_keeps_its_place_and_colour(mapping):
+    cohort = study(n_atoms=5)
+    mmq.tl.populations(cohort, mapping={"C": [4], "B": [2, 3], "A": [0, 1]})
+    cohort.uns["population_colors"] = ["red", "green", "blue"]
+    mmq.tl.populations(cohort, mapping=mapping)
+    assert cohort.var["population"].cat.categories.tolist() == ["C", "X", "A"]
+    assert cohort.uns["population_colors"] == ["red", "green", "blue"]
+    mmq.tl.populations(cohort, mapping={"X": "A"})
+    assert "population_colors" not in cohort.uns

@@ -81,3 +81,15 @@ def test_refusals(cohort, samples):
     assert "population" not in cohort.var
     with pytest.raises(ValueError, match="AtomAnnotator needs atoms that all samples share"):
         AtomAnnotator(mmq.tl.quantize(samples, 3, method="individual"))
+
+
+@pytest.mark.parametrize("beforehand", [False, True])
+def test_renaming_a_population_changes_no_colour(cohort, beforehand):
+    if beforehand:
+        mmq.tl.populations(cohort, 4)
+    annotator = AtomAnnotator(cohort)
+    annotator.cluster(4)
+    before = mmq.pl.unit_colors(cohort, "population")
+    first, *others = before
+    name(annotator, first, "T")
+    assert mmq.pl.unit_colors(cohort, "population") == dict(zip(["T", *others], before.values(), strict=True))
