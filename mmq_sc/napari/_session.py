@@ -17,7 +17,7 @@ from ..data.convert import Selection
 from ..data.messages import listed
 from ..data.replay import like_cohort
 from ..data.samples import Samples
-from ..pl._embedding import _coordinates
+from ..pl._embedding import coordinates
 from ._layers import FeatureSource, PixelSource
 from ._notes import notes
 from ._opening import Tile, layer_tile, open_sample, sample_labels
@@ -37,7 +37,7 @@ def sample_places(cohort: AnnData, basis: str = schema.LOT) -> pd.DataFrame:
         return pd.DataFrame(np.zeros((1, 2)), data.names, ["", ""])
     if basis == schema.LOT and not results.is_current(data, basis):
         cohort = tl.lot_embed(cohort, copy=True)
-    return _coordinates(cohort, basis, (1, 2))
+    return coordinates(cohort, basis, (1, 2))
 
 
 class Session:

@@ -13,6 +13,7 @@ from natsort import natsorted
 from .. import get
 from ..data import schema
 from ..data.messages import unknown
+from ..tl._design import FEW_LEVELS
 
 MISSING = "#d3d3d3"
 MISSING_LABEL = "NA"
@@ -82,9 +83,10 @@ def as_groups(values: pd.Series) -> pd.Series:
 def annotation(cohort: AnnData, column: str) -> pd.Series:
     """Give a metadata column as groups, unless it holds numbers that are plainly a quantity."""
     values = schema.read(cohort).column(column)
-    count = values.nunique()
-    if values.dtype.kind in "fiu" and count > 1 and (count > 10 or (values.dropna() % 1).any()):
-        return values.astype(float)
+    if values.dtype.kind in "fiu" and values.nunique() > 1:
+        known = values.dropna()
+        if known.is_unique or known.nunique() > FEW_LEVELS or (known % 1).any():
+            return values.astype(float)
     return as_groups(values)
 
 
@@ -95,8 +97,12 @@ def sample_values(cohort: AnnData, color: str) -> pd.Series:
     """
     data, color = schema.read(cohort), str(color)
     if color in cohort.obs.columns:
-        values = cohort.obs[color]
-        return values.astype(float) if values.dtype.kind in "fiu" else as_groups(values)
+        # As in scanpy, floats get a colour bar even if they are few.
+        return (
+            cohort.obs[color].astype(float)
+            if cohort.obs[color].dtype.kind == "f"
+            else annotation(cohort, color)
+        )
     known = list(cohort.obs.columns)
     for level in levels(cohort):
         shares = get.weights(cohort, level=level)

@@ -56,7 +56,7 @@ def embedding(
     ax, show
         Where to draw (one Axes for each panel), and whether to show the plot or return its Axes.
     """
-    table = _coordinates(cohort, basis, components)
+    table = coordinates(cohort, basis, components)
     chosen = table.index if annotate is True else [] if annotate is False else as_list(annotate)
     data = schema.read(cohort)
     named = table.iloc[[data.position(name) for name in chosen]]
@@ -125,7 +125,7 @@ def distances(
     return canvas.finish(show)
 
 
-def _coordinates(cohort: AnnData, basis: str, components: tuple[int, int]) -> pd.DataFrame:
+def coordinates(cohort: AnnData, basis: str, components: tuple[int, int]) -> pd.DataFrame:
     """Give two components, named as they are on the axes."""
     key = basis.removeprefix("X_").removesuffix("_pca")
     if stored.tool_of(cohort, key):

@@ -43,6 +43,16 @@ def test_embedding_is_coloured_by_atoms_populations_and_markers_on_any_basis(coh
         pl.embedding(cohort, "conditon")
 
 
+def test_whole_numbers_that_repeat_are_coloured_as_groups(cohort):
+    cohort.obs = cohort.obs.assign(
+        patient=np.arange(18) // 2, dose=np.arange(18) // 2 * 1.0, age=np.arange(18)
+    )
+    patient, *quantities = pl.embedding(cohort, ["patient", "dose", "age"], show=False)
+    assert texts(patient.get_legend().get_texts()) == list("012345678")
+    assert all(ax.collections[0].colorbar for ax in quantities)
+    assert pl.embedding(cohort[:5], "age", show=False).collections[0].colorbar
+
+
 def test_two_samples_can_be_embedded(samples):
     pair = mmq.tl.quantize(samples[:2], 5)
     mmq.tl.lot_embed(pair)
