@@ -7,6 +7,7 @@ from ._classification import classification as classification
 from ._classification import confusion as confusion
 from ._classification import predictions as predictions
 from ._cohort import atoms as atoms
+from ._cohort import average as average
 from ._cohort import counts as counts
 from ._cohort import means as means
 from ._cohort import measure as measure

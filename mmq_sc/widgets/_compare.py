@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
-from ..core.pooling import pool_means
+from .. import get
 from ..data import schema
 from ..pl._colors import DIVERGING, NEUTRAL
 from ..pl._key import Key
@@ -38,18 +38,15 @@ def side(
     data: schema.Cohort, names: Sequence[str], title: str, markers: Sequence[str], reader: CellReader | None
 ) -> Side:
     """Put each atom at the samples' own mean in it. Without shared atoms, pile up the points of a few."""
-    shared, columns = data.model.shared, [data.model.all_markers.index(marker) for marker in markers]
-    if not shared and len(names) > (most := min(MOST_SAMPLES, _MOST_POINTS // data.adata.n_vars + 1)):
+    if not data.model.shared and len(names) > (
+        most := min(MOST_SAMPLES, _MOST_POINTS // data.adata.n_vars + 1)
+    ):
         names, title = few(names, most), f"{title} ({most} shown)"
-    rows = data.names.get_indexer(names)
-    means, weights = data.means[:, :, columns][rows], data.weights[rows]
     cells = None if reader is None else reader.draw(names, markers)
     if cells is not None and cells.n_samples < len(names):
         title += f" (cells from {cells.n_samples or 'none'})"
-    if not shared:
-        return Side(title, means.reshape(-1, 2), weights.ravel() / len(rows), cells)
-    points = pool_means(means.transpose(1, 0, 2), weights.T, np.zeros(len(rows), np.intp))[:, 0]
-    return Side(title, points, weights.mean(axis=0), cells)
+    points, weights = get.average(data.adata, names, markers=markers)
+    return Side(title, points.to_numpy(), weights, cells)
 
 
 def sides(
