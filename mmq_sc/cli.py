@@ -215,7 +215,9 @@ def _cluster(address: str | None) -> Iterator[Any]:
     try:
         from distributed import CancelledError, Client, KilledWorker
     except ImportError:
-        raise ValueError("--scheduler needs Dask; install it with pip install 'mmq-sc[dask]'") from None
+        raise ValueError(
+            '--scheduler needs Dask; in your clone of mmq_sc, run pip install ".[dask]"'
+        ) from None
     try:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

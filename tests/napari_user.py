@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-pytest.importorskip("napari.layers", reason="needs napari: pip install 'mmq-sc[test-gui]'")
-pytest.importorskip("pytestqt", reason="needs pytest-qt: pip install 'mmq-sc[test-gui]'")
+pytest.importorskip("napari.layers", reason='needs napari: pip install ".[test-gui]"')
+pytest.importorskip("pytestqt", reason='needs pytest-qt: pip install ".[test-gui]"')
 if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
     pytest.skip("needs a display: run under xvfb-run -a", allow_module_level=True)
 

@@ -207,6 +207,11 @@ def test_a_scheduler_does_the_work_with_the_same_result(study, monkeypatch):
         assert Path(f"out/tables/{table}.csv").read_text() == Path(f"local/tables/{table}.csv").read_text()
 
 
+def test_without_dask_the_message_says_how_to_install_it_from_a_clone(study, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert 'pip install ".[dask]"' in command(f"{RUN} --cofactor 150 --scheduler nonsense://127.0.0.1").stderr
+
+
 def test_bcr_xl_shows_ps6_rising_in_b_cells(study, data_dir):
     Path("bcr").symlink_to(data_dir / "bcr_xl")
     design = "--groupby condition --reference Ref --paired-by patient"

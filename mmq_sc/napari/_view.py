@@ -52,7 +52,7 @@ def view(
         import napari
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            "This needs napari; install it with pip install 'mmq-sc[napari]'"
+            'This needs napari; in your clone of mmq_sc, run pip install ".[napari]"'
         ) from error
 
     from ._dock import cohort_dock
