@@ -20,6 +20,7 @@ from ._frame import Frame, Target, clipped, counted
 
 _LEFT, _RIGHT, _BELOW = 74, 62, 42
 _STRIP = 15
+_LETTERS = 10
 _TOP_MARKERS = 3
 _MOST_NAMED_MARKERS = 60
 
@@ -27,6 +28,14 @@ _MOST_NAMED_MARKERS = 60
 def heatmap_height(n_markers: int) -> int:
     """Give the pixels in which so many markers can be read, unless they are too many to name."""
     return max(_BELOW + 11 * n_markers, 200) if n_markers <= _MOST_NAMED_MARKERS else 300
+
+
+def _row_names(markers: list[str]) -> list[str]:
+    """Fit names into the margin. If they are too long, leave out a word that all of them begin with."""
+    word = f"{markers[0].partition('_')[0]}_"
+    if max(map(len, markers)) > _LETTERS and all(name.startswith(word) for name in markers):
+        markers = [name.removeprefix(word) for name in markers]
+    return [clipped(name, _LETTERS) for name in markers]
 
 
 class Atoms:
@@ -58,7 +67,7 @@ class Atoms:
 
     def heatmap(self, frame: Frame, *, scale: bool = False) -> list[Target]:
         """Draw markers by atoms, over a strip of populations that can be clicked too."""
-        table, names = self.table, [clipped(name, 10) for name in self.table.columns]
+        table, names = self.table, _row_names(self.table.columns.tolist())
         if scale:
             table = (table - table.min()) / (table.max() - table.min()).replace(0, 1)
         ax = frame.axes(_LEFT, 2, _RIGHT, _BELOW)

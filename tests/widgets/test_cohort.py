@@ -13,6 +13,7 @@ from mmq_sc.data import schema
 from mmq_sc.widgets import CohortExplorer
 from mmq_sc.widgets._cells import CellReader
 from mmq_sc.widgets._compare import sides
+from mmq_sc.widgets._heatmap import _row_names
 
 
 def problems(explorer):
@@ -214,3 +215,8 @@ def test_saving_never_replaces_a_file_unasked(cohort, tmp_path):
     assert pink(np.asarray(Image.open(path)).astype(int)) > 500
     explorer.save(tmp_path / "figure.pdf")
     assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_long_marker_names_lose_the_prefix_that_they_share():
+    assert _row_names(["glom_sizes", "glom_tuft_sizes"]) == ["sizes", "tuft_sizes"]
+    assert _row_names(["pc_1", "pc_2"]) == ["pc_1", "pc_2"]
