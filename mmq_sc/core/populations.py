@@ -9,6 +9,7 @@ from .pooling import pool_sums
 
 MOST_POPULATIONS = 30
 LARGEST_SHARE = 0.7
+LEAST_RANGE = 0.1
 
 
 def cluster_atoms(atoms: Floats, weights: Floats, n_clusters: int | None) -> Codes:
@@ -51,7 +52,10 @@ def signatures(atoms: Floats, weights: Floats, clusters: Codes) -> list[list[tup
     The first is its most outstanding high marker. Each next one best separates it from the nearest cluster
     that the markers so far do not.
     """
-    weights = weights.clip(1e-12)
+    # A marker that hardly varies, such as CD8 in gated CD8 T cells, has no negative side to be named by.
+    ranges = np.ptp(atoms, axis=0)
+    varied = np.flatnonzero(ranges >= LEAST_RANGE * ranges.max())
+    atoms, weights = atoms[:, varied], weights.clip(1e-12)
     centres = (pool_sums(atoms.T * weights, clusters) / np.bincount(clusters, weights)).T
     is_high = centres > [_threshold(values, weights) for values in atoms.T]
     found = []
@@ -64,7 +68,7 @@ def signatures(atoms: Floats, weights: Floats, clusters: Codes) -> list[list[tup
             if len(chosen) < 4 and differs.any() and not differs[chosen].any():
                 chosen.append(np.argmax(differs * np.abs(centres[other] - centre)))
         chosen.sort(key=lambda marker: not is_high[cluster, marker])
-        found.append([(int(marker), bool(is_high[cluster, marker])) for marker in chosen])
+        found.append([(int(varied[marker]), bool(is_high[cluster, marker])) for marker in chosen])
     return found
 
 

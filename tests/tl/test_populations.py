@@ -29,6 +29,14 @@ def test_clusters_are_found_named_by_marker_and_ordered_by_size():
         assert markers <= name
 
 
+def test_a_marker_that_all_cells_have_names_no_population():
+    atoms = np.array([[9.0, 0, 0], [9.1, 5, 0], [9.2, 0, 5], [9.3, 5, 5]])
+    cohort = from_counts(np.full((2, 4), 10), {}, atoms=atoms)
+    mmq.tl.populations(cohort, 4)
+    expected = [{"CD2-", "CD3-"}, {"CD2+", "CD3-"}, {"CD2-", "CD3+"}, {"CD2+", "CD3+"}]
+    assert [set(name.split()) for name in names(cohort)] == expected
+
+
 def test_silhouette_agrees_with_scikit_learn():
     points, clusters = np.random.default_rng(0).normal(size=(12, 2)), np.repeat([0, 1, 2], [6, 5, 1])
     assert _silhouette(cdist(points, points), clusters) == pytest.approx(silhouette_score(points, clusters))
