@@ -54,7 +54,7 @@ def signatures(atoms: Floats, weights: Floats, clusters: Codes) -> list[list[tup
     """
     # A marker that hardly varies, such as CD8 in gated CD8 T cells, has no negative side to be named by.
     ranges = np.ptp(atoms, axis=0)
-    varied = np.flatnonzero(ranges >= LEAST_RANGE * ranges.max())
+    varied = np.flatnonzero(ranges >= LEAST_RANGE * np.median(ranges))
     atoms, weights = atoms[:, varied], weights.clip(1e-12)
     centres = (pool_sums(atoms.T * weights, clusters) / np.bincount(clusters, weights)).T
     is_high = centres > [_threshold(values, weights) for values in atoms.T]
