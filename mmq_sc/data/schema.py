@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from natsort import natsorted
 from numpy.typing import NDArray
 
 from ..core.local import local_supports
@@ -160,7 +161,10 @@ class Cohort(Rows):
 
     def groups(self, name: str) -> pd.Categorical:
         """Give a metadata column as groups, each named by text. Samples without a value are in none."""
-        groups = pd.Categorical(self.column(name)).remove_unused_categories()
+        column = self.column(name)
+        groups = pd.Categorical(column).remove_unused_categories()
+        if column.dtype != "category":  # as anndata orders them on saving, so that the first stays first
+            groups = groups.reorder_categories(natsorted(groups.categories))
         return groups.rename_categories([label(level) for level in groups.categories])
 
     def position(self, sample: object) -> int:

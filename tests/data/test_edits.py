@@ -1,5 +1,6 @@
 """Samples whose metadata, panel or underlying object the user goes on to edit."""
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ import scanpy as sc
 from clouds import clouds, joined
 
 import mmq_sc as mmq
+from mmq_sc.data import schema
 
 FRAMES = clouds(3)
 
@@ -44,3 +46,12 @@ def test_a_slip_in_the_panel_drops_no_marker():
     samples.panel.loc["CD3", "marker_class"] = "lineage"
     with pytest.raises(ValueError, match="marker_class of 'CD3'"):
         mmq.tl.quantize(samples, 3)
+
+
+def test_groups_of_an_added_text_column_keep_their_order_through_saving(tmp_path):
+    cohort = mmq.tl.quantize(FRAMES, 3)
+    cohort.obs["day"] = ["d10", "d2", "d10"]
+    before = schema.read(cohort).groups("day").categories.tolist()
+    cohort.write_h5ad(tmp_path / "cohort.h5ad")
+    after = schema.read(ad.read_h5ad(tmp_path / "cohort.h5ad")).groups("day").categories.tolist()
+    assert before == after == ["d2", "d10"]
