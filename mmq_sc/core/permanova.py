@@ -40,7 +40,7 @@ def permanova(
         return Permanova(np.nan, np.nan, 1.0, np.empty(0))
 
     home = np.argsort(np.argsort(blocks, kind="stable"))
-    batch, sums = max(BATCH_VALUES // basis.size, 1), [explained[None]]
+    batch, sums = max(BATCH_VALUES // basis.size, 1), [np.array([explained])]
     with track("Permuting", n_permutations) as advance:
         for start in range(0, n_permutations, batch):
             keys = blocks + rng.random((min(batch, n_permutations - start), len(blocks)))

@@ -114,7 +114,7 @@ def _invert(names: Sequence[str], matrix: NDArray[np.float64]) -> tuple[list[str
     matrix = matrix[np.ix_(used, used)]
     if len(used) and not (np.isfinite(matrix).all() and np.linalg.cond(matrix) < _WORST_CONDITION):
         raise ValueError("the spillover matrix cannot be inverted")
-    return [names[i] for i in used.tolist()], np.linalg.inv(matrix)
+    return [names[i] for i in used.tolist()], np.asarray(np.linalg.inv(matrix), np.float64)
 
 
 def _find(names: Sequence[str], channels: Sequence[str], markers: Sequence[str]) -> list[str]:

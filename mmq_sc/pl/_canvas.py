@@ -199,7 +199,7 @@ def name_points(ax: Axes, names: Iterable[object], places: Any, others: Any, *, 
         free = apart.any(axis=2).all(axis=1) & ((low >= frame[:2]) & (high <= frame[2:] + 4)).all(axis=1)
         leaders = np.linspace(spot, spot + _OFFSETS, 9, axis=1)
         crossing = (leaders[:, :, None] > written[:, :2]) & (leaders[:, :, None] < written[:, 2:])
-        free &= ~crossing.all(axis=3).any(axis=(1, 2))
+        free &= ~np.any(crossing.all(axis=3), axis=(1, 2))
         if not (free.any() or every):
             continue
         best = free.argmax()
