@@ -55,6 +55,9 @@ class Samples(Mapping[str, AnnData]):
         layer: str | None = None,
         use_rep: str | None = None,
     ) -> None:
+        if isinstance(data, Samples):  # as a mere mapping, all their cells would be read
+            vars(self).update(vars(as_samples(data, sample_key, layer, use_rep)._copy()))
+            return
         self.selection = Selection(sample_key, layer, use_rep)
         parts = data if isinstance(data, Converted) else convert(data, self.selection)
         self.sources: dict[str, Source] = parts.sources

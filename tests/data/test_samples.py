@@ -145,6 +145,15 @@ def test_subsets():
         samples.subset(day=7)
 
 
+def test_samples_made_from_samples_stay_lazy():
+    samples = mmq.pp.arcsinh(FRAMES, 5)
+    again = mmq.Samples(samples)
+    assert again.sources == samples.sources
+    assert again.pending == samples.pending != ()
+    again.metadata["batch"] = 1
+    assert "batch" not in samples.metadata
+
+
 def test_a_sample_read_is_a_copy():
     arrays = {"a": np.ones((5, 2), np.float32)}
     mmq.Samples(arrays)["a"].X[:] = 0
