@@ -71,6 +71,7 @@ def measure(folder: str) -> dict[str, float]:
     mmq.tl.quantize(samples)
     found["travel"] = Metered.sent / len(samples)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start with it ignored
     pressed = time.perf_counter() + 0.5
     threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:

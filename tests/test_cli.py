@@ -71,8 +71,7 @@ def test_demo(tmp_path, monkeypatch):
 
 
 def test_ctrl_c_while_drawing_stops_the_run_and_leaves_nothing(tmp_path):
-    # A test run in the background hands down an ignored SIGINT, so the usual handler is put back first.
-    script = "import signal as s, mmq_sc.cli; s.signal(s.SIGINT, s.default_int_handler); mmq_sc.cli.main()"
+    script = "import mmq_sc.cli; mmq_sc.cli.main()"
     with subprocess.Popen(
         [sys.executable, "-c", script, "demo"], cwd=tmp_path, stderr=subprocess.PIPE, text=True
     ) as child:
