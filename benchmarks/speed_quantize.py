@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from harness import Row, timed
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.metrics import pairwise_distances_argmin_min
 
 import mmq_sc as mmq
@@ -36,10 +36,15 @@ def draw(clouds: Clouds, n_atoms: int) -> np.ndarray:
     )
 
 
-def with_sklearn(clouds: Clouds, n_atoms: int, fit_on: Callable = draw) -> np.ndarray:
-    model = KMeans(n_atoms, n_init=1, random_state=0).fit(
-        fit_on(clouds, n_atoms).astype(np.float32, copy=False)
-    )
+def seed_on_few(points: np.ndarray, n_atoms: int, random_state: np.random.RandomState) -> np.ndarray:
+    """Spare scikit-learn its k-means++ over every point, which takes minutes at 1,024 atoms."""
+    few = points[:: max(len(points) // (20 * n_atoms), 1)]
+    return kmeans_plusplus(few, n_atoms, random_state=random_state)[0]
+
+
+def with_sklearn(clouds: Clouds, n_atoms: int, fit_on: Callable = draw, **options: object) -> np.ndarray:
+    model = KMeans(n_atoms, n_init=1, random_state=0, **options)
+    model.fit(fit_on(clouds, n_atoms).astype(np.float32, copy=False))
     for x in clouds:
         np.bincount(model.predict(x.astype(np.float32, copy=False)), minlength=n_atoms)
     return model.cluster_centers_
@@ -79,14 +84,15 @@ def against_best(work: str, clouds: Clouds, n_atoms: int, fit_on: Callable = dra
     peers = {
         "faiss": with_faiss,
         "faiss, longer fit": partial(with_faiss, niter=50, max_points_per_centroid=1000),
-        "scikit-learn": with_sklearn,
+        "scikit-learn, quick fit": partial(with_sklearn, init=seed_on_few, max_iter=30),
     }
+    if n_atoms <= 256:
+        peers["scikit-learn"] = with_sklearn
     results = []
-    for name, peer in peers.items():  # from the quickest to the slowest
+    for name, peer in peers.items():
         theirs, atoms = timed(partial(peer, clouds, n_atoms, fit_on), budget=2)
-        results.append((max(error(clouds, atoms) / own, EQUAL_ERROR), theirs, name, error(clouds, atoms)))
-        if results[-1][0] == EQUAL_ERROR:
-            break
+        their_error = error(clouds, atoms)
+        results.append((max(their_error / own, EQUAL_ERROR), theirs, name, their_error))
     _, theirs, name, their_error = min(results)
     quickest = f"; default faiss, with a larger error, {results[0][1] / seconds:.1f}x" * (name != "faiss")
     return Row(work, seconds, name, theirs, f"error {own / their_error - 1:+.2%}{quickest}")

@@ -47,7 +47,7 @@ class Search:
         self._whole = _from_mean(self.atoms)
         self._n_hubs = BLOCK * round(len(atoms) ** 0.5 / BLOCK)
         self._n_hubs = min(self._n_hubs, _MOST_PACKED_VALUES // self.atoms.size)
-        self.prunes = prunes and self._n_hubs >= BLOCK and self._pays(0.4 * len(atoms))
+        self.prunes = prunes and self._n_hubs >= BLOCK and self._pays(len(atoms) / 3)
         """Whether to sort by hub. It is given up on data in which it skips too little."""
 
     def __reduce__(self) -> tuple[type, tuple[Floats, bool]]:
@@ -75,7 +75,7 @@ class Search:
     def _pays(self, searched: float) -> bool:
         """Weigh the atoms that are skipped against the price of sorting, in multiply-adds for each cell."""
         n_atoms, n_markers = self.atoms.shape
-        return (n_atoms - self._n_hubs - searched) * (n_markers + 2.5) > 450 + 28 * n_markers
+        return (n_atoms - self._n_hubs - searched) * (n_markers + 2.5) > 450 + 23 * n_markers
 
     @cached_property
     def _hubs(self) -> tuple[_Packed, _Packed]:
@@ -164,9 +164,15 @@ def _search(
         stop, own, packed, origin = edges[centre + 1], atoms[centre], blocks[centre], centres[centre]
         for start in range(edges[centre], stop, TILE):
             size, tail_base = min(TILE, stop - start), np.int64(tail.ctypes.data) - first_padded * row_bytes
-            for lane in range(TILE):
-                place = np.uint64(start + min(lane, size - 1))
-                rows[lane] = order[place] if len(order) else np.int32(place)
+            # Each loop over lanes is kept so plain that it compiles to a few vector instructions.
+            if len(order):
+                for lane in range(size):
+                    rows[lane] = order[np.uint64(start + lane)]
+            else:
+                for lane in range(TILE):
+                    rows[lane] = start + lane
+            for lane in range(size, TILE):
+                rows[lane] = rows[0]
             for lane in range(TILE):
                 addresses[lane] = (base if rows[lane] < first_padded else tail_base) + rows[lane] * row_bytes
             load_tile(cells, addresses, n_markers, origin, tile)
@@ -181,12 +187,18 @@ def _search(
             search_tile(tile, n_markers, packed, n_blocks, mask, ahead, step)
             scored += n_blocks * BLOCK * TILE
 
-            for lane in range(size):
-                if len(columns) == 0:
-                    labels[rows[lane]] = keys[lane]
-                elif keys[lane] >= 0:
-                    labels[rows[lane]] = own[np.uint32(keys[lane] & mask)]
-                else:
+            signs = np.int32(0)
+            for lane in range(TILE):
+                signs |= keys[lane]
+            if len(order):
+                for lane in range(size):
+                    labels[rows[lane]] = own[np.uint32(min(keys[lane] & mask, len(own) - 1))]
+            else:
+                kept = mask if len(columns) else -1
+                for lane in range(size):
+                    labels[np.uint64(start + lane)] = keys[lane] & kept
+            for lane in range(size if signs < 0 and len(columns) else 0):
+                if keys[lane] < 0:
                     for marker in range(n_markers):
                         point[marker] = cells[rows[lane], marker]
                     labels[rows[lane]] = squared_distances(point, columns, distances)
