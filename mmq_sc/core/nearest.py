@@ -1,6 +1,6 @@
 """Send each cell to its nearest atom, and keep count."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,31 +21,41 @@ class Tally:
     """Running sums over the cells of each atom. The result does not depend on how cells are chunked.
 
     Cells have ``width`` columns. The first ones are the atoms' markers; the others are only averaged.
+    With a ``stack``, every sum has that shape in front.
     """
 
-    def __init__(self, search: Search, width: int | None = None) -> None:
+    def __init__(self, search: Search, width: int | None = None, stack: tuple[int, ...] = ()) -> None:
         self.search, self.atoms = search, search.atoms
         self.width = self.atoms.shape[1] if width is None else width
-        self.table = np.zeros((len(self.atoms), 1 + 2 * self.width))
+        self.table = np.zeros((*stack, len(self.atoms), 1 + 2 * self.width))
 
     def add(self, cells: NDArray[Any], weights: Floats = _NO_WEIGHTS) -> None:
         """Count C-contiguous float cells."""
         for rows, part in _parts(cells, self.search):
-            _add(part, self.search.label(part), weights[rows], self.atoms, self.table)
+            edges = np.array([0, len(part)])
+            _add(part, self.search.label(part), weights[rows], edges, self.atoms, self.table[None])
 
     @property
     def mass(self) -> Floats:
-        return self.table[:, 0]
+        return self.table[..., 0]
 
     @property
     def residuals(self) -> Floats:
         """Sums of cell minus atom, atoms by markers. A marker that is not fitted has its atom at 0."""
-        return self.table[:, 1 : 1 + self.width]
+        return self.table[..., 1 : 1 + self.width]
 
     @property
     def errors(self) -> Floats:
         """The sum of squared distances from each atom to its cells."""
-        return self.table[:, 1 + self.width : 1 + self.width + self.atoms.shape[1]].sum(axis=1)
+        return self.table[..., 1 + self.width : 1 + self.width + self.atoms.shape[1]].sum(axis=-1)
+
+
+def tally_runs(search: Search, cells: NDArray[Any], lengths: Sequence[int]) -> Tally:
+    """Give a stack of tallies, one for each run of cells. Small samples cost far less so than one by one."""
+    cells, edges = _read_only(cells), np.cumsum([0, *lengths])
+    tally = Tally(search, cells.shape[1], (len(lengths),))
+    _add(cells, search.label(cells), _NO_WEIGHTS, edges, search.atoms, tally.table)
+    return tally
 
 
 def nearest(cells: NDArray[Any], atoms: Floats | Search) -> tuple[NDArray[np.int32], Floats]:
@@ -70,10 +80,16 @@ def batched(chunks: Iterable[NDArray[Any]], n_cells: int) -> Iterator[NDArray[An
         yield held[0] if len(held) == 1 else np.concatenate(held)
 
 
+def _read_only(cells: NDArray[Any]) -> NDArray[Any]:
+    """Let one compiled version serve read-only input too."""
+    cells = cells.view()
+    cells.flags.writeable = False
+    return cells
+
+
 def _parts(cells: NDArray[Any], search: Search) -> Iterator[tuple[slice, NDArray[Any]]]:
     """Cut cells into parts that are still in the cache when they are read again."""
-    cells = cells.view()
-    cells.flags.writeable = False  # one compiled version then serves read-only input too
+    cells = _read_only(cells)
     n_parts = max(len(cells) // max(search.batch, _CACHED_VALUES // cells.shape[1]), 1)
     for part in range(n_parts):
         rows = slice(part * len(cells) // n_parts, (part + 1) * len(cells) // n_parts)
@@ -81,35 +97,39 @@ def _parts(cells: NDArray[Any], search: Search) -> Iterator[tuple[slice, NDArray
 
 
 @kernel
-def _add(cells: Any, labels: Any, weights: Any, atoms: Any, table: Any) -> None:
-    (n_cells, width), (n_atoms, n_markers) = cells.shape, atoms.shape
+def _add(cells: Any, labels: Any, weights: Any, edges: Any, atoms: Any, tables: Any) -> None:
+    """Add the cells between each pair of ``edges`` to their table."""
+    width, (n_atoms, n_markers) = cells.shape[1], atoms.shape
     n_groups = -(-width // WIDE_LANES)
     stride = 3 * WIDE_LANES * n_groups
     sums, mass = cache_aligned(np.zeros(n_atoms * stride + 8)), np.empty(n_atoms)
-    for atom in range(n_atoms):
-        mass[atom] = table[atom, 0]
-        for marker in range(width):
-            at = np.uint64(atom * stride + marker + marker // WIDE_LANES * 2 * WIDE_LANES)
-            sums[at] = atoms[atom, marker] if marker < n_markers else 0.0
-            sums[at + np.uint64(WIDE_LANES)] = table[atom, 1 + marker]
-            sums[at + np.uint64(2 * WIDE_LANES)] = table[atom, 1 + width + marker]
-
     row_bytes, (first_padded, tail) = width * cells.itemsize, padded_tail(cells, WIDE_LANES)
     address = np.int64(cells.ctypes.data)
-    for cell in range(n_cells):
-        if cell == first_padded:
-            address = np.int64(tail.ctypes.data)
-        own, weight = np.uint32(labels[cell]), weights[cell] if len(weights) else 1.0
-        mass[own] += weight
-        add_cell(cells, address, weight, sums, own * stride, n_groups)
-        address += row_bytes
+    for run in range(len(tables)):
+        table = tables[run]
+        for atom in range(n_atoms):
+            mass[atom] = table[atom, 0]
+            for marker in range(width):
+                at = np.uint64(atom * stride + marker + marker // WIDE_LANES * 2 * WIDE_LANES)
+                sums[at] = atoms[atom, marker] if marker < n_markers else 0.0
+                sums[at + np.uint64(WIDE_LANES)] = table[atom, 1 + marker]
+                sums[at + np.uint64(2 * WIDE_LANES)] = table[atom, 1 + width + marker]
 
-    for atom in range(n_atoms):
-        table[atom, 0] = mass[atom]
-        for marker in range(width):
-            at = np.uint64(atom * stride + marker + marker // WIDE_LANES * 2 * WIDE_LANES)
-            table[atom, 1 + marker] = sums[at + np.uint64(WIDE_LANES)]
-            table[atom, 1 + width + marker] = sums[at + np.uint64(2 * WIDE_LANES)]
+        for cell in range(edges[run], edges[run + 1]):
+            if cell == first_padded:
+                address = np.int64(tail.ctypes.data)
+            own = np.uint32(labels[np.uint64(cell)])
+            weight = weights[np.uint64(cell)] if len(weights) else 1.0
+            mass[own] += weight
+            add_cell(cells, address, weight, sums, own * stride, n_groups)
+            address += row_bytes
+
+        for atom in range(n_atoms):
+            table[atom, 0] = mass[atom]
+            for marker in range(width):
+                at = np.uint64(atom * stride + marker + marker // WIDE_LANES * 2 * WIDE_LANES)
+                table[atom, 1 + marker] = sums[at + np.uint64(WIDE_LANES)]
+                table[atom, 1 + width + marker] = sums[at + np.uint64(2 * WIDE_LANES)]
 
 
 @kernel

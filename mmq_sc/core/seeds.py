@@ -15,6 +15,11 @@ def as_seed(rng: Seed) -> int:
     return int(np.random.default_rng(rng).integers(2**63))
 
 
+def named_seed(seed: int, name: str) -> int:
+    """Give the 128 random bits that belong to a name, such as a sample's id."""
+    return int.from_bytes(blake2b(f"{seed}:{name}".encode(), digest_size=16).digest())
+
+
 def stream(seed: int, name: str) -> np.random.Generator:
-    """Give the random stream that belongs to a name, such as a sample's id."""
-    return np.random.default_rng(int.from_bytes(blake2b(f"{seed}:{name}".encode(), digest_size=16).digest()))
+    """Give the random stream that belongs to a name."""
+    return np.random.default_rng(named_seed(seed, name))

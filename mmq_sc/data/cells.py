@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.draw import spread_rows
-from ..core.seeds import stream
+from ..core.seeds import named_seed
 from .matrix import ArraySource
 from .messages import UnknownName, closest, listed
 from .source import Index, Source, Values, pick_rows
@@ -49,7 +49,7 @@ class Cells:
         """Read at most ``size`` of the ``n_cells`` kept cells, chosen by the seed and the sample's id."""
         if size >= n_cells:
             return self.read()
-        return self.take(spread_rows(n_cells, size, stream(seed, self.name)))
+        return self.take(spread_rows(n_cells, size, named_seed(seed, self.name) % 2**63))
 
     def require_finite(self, values: NDArray[Any]) -> None:
         """If values that came from these cells hold NaN or Inf, say which markers are at fault."""

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.draw import quotas
-from ..core.nearest import Tally, batched
+from ..core.nearest import Tally, batched, tally_runs
 from ..core.parallel import Workers
 from ..core.search import Search
 from ..data.cells import Cells
@@ -23,6 +24,8 @@ Floats = NDArray[np.float64]
 _BLOCK_CELLS = 1 << 19
 """Cells summed by one task. It is fixed, so that sums do not depend on who takes them."""
 _BATCH_CELLS = 1 << 17
+_PACK_VALUES = 1 << 18
+_SMALL_SAMPLE = 20_000
 
 
 @dataclass(frozen=True)
@@ -68,8 +71,9 @@ class Passes:
         ]
 
     def map(self, function: Any, tasks: Sequence[Any], label: str | None) -> Iterator[Any]:
-        """Run a function on each sample or block, sending small ones to the workers together."""
-        batch = min(_BATCH_CELLS // int(self.n_cells.mean()), -(-len(tasks) // self.workers.n_threads))
+        """Run a function on each sample, block or pack, sending small ones to the workers together."""
+        enough = _BATCH_CELLS * len(tasks) // int(self.n_cells.sum())
+        batch = min(enough, -(-len(tasks) // self.workers.n_threads))
         return self.workers.map(function, tasks, label=label, batch=max(batch, 1))
 
     def draw(self, size: int, seed: int) -> tuple[Values, Floats]:
@@ -77,7 +81,10 @@ class Passes:
         sizes = quotas(self.n_cells, size)
         tasks = list(zip(self.readers, self.n_cells.tolist(), sizes.tolist(), strict=True))
         points, start = np.zeros((sizes.sum(), len(self.markers)), np.float32), 0
-        for drawn in self.map(partial(_draw, seed), tasks, "Drawing cells"):
+        # A small sample in memory takes less time than threads need to hand each other the GIL.
+        quick = self.n_cells.mean() < _SMALL_SAMPLE and not any(cells.costly for cells in self.readers)
+        run = Workers(1).map if quick else self.map
+        for drawn in run(partial(_draw, seed), tasks, label="Drawing cells"):
             points = points.astype(np.result_type(points, drawn), copy=False)
             points[start : start + len(drawn)] = drawn
             start += len(drawn)
@@ -89,16 +96,18 @@ class Passes:
         counts = [np.zeros(shape) for shape in shapes]
         residuals = [np.zeros((*shape, len(self.markers))) for shape in shapes]
         squares = [np.zeros(shape) for shape in shapes]
-        blocks, rows = self.blocks(), np.argsort(self.user_order)
-        for block, parts in zip(
-            blocks,
-            self.map(partial(_sums, list(map(Search, supports))), blocks, "Counting cells"),
-            strict=True,
+        packs, rows = (
+            _pack(self.blocks(), len(self.markers), max(map(len, supports))),
+            np.argsort(self.user_order),
+        )
+        for pack, parts in zip(
+            packs, self.map(partial(_sums, list(map(Search, supports))), packs, "Counting cells"), strict=True
         ):
+            own = rows[[block.sample for block in pack]]
             for index, (mass, residual, square) in enumerate(parts):
-                counts[index][rows[block.sample]] += mass
-                residuals[index][rows[block.sample]] += residual
-                squares[index][rows[block.sample]] += square
+                counts[index][own] += mass
+                residuals[index][own] += residual
+                squares[index][own] += square
         return [as_rows(*parts) for parts in zip(supports, counts, residuals, squares, strict=True)]
 
 
@@ -131,5 +140,28 @@ def _draw(seed: int, task: tuple[Cells, int, int]) -> Values:
     return drawn
 
 
-def _sums(searches: Sequence[Search], block: Block) -> list[tuple[Floats, Floats, Floats]]:
-    return [(tally.mass, tally.residuals, tally.errors) for tally in tally_block(searches, block)]
+def _pack(blocks: list[Block], n_markers: int, n_atoms: int) -> list[list[Block]]:
+    """Put blocks of different samples together while their cells and their sums fit in the cache."""
+    packs: list[list[Block]] = []
+    room = 0
+    for block in blocks:
+        size = n_markers * (block.stop - block.start + 2 * n_atoms)
+        if size > room or block.start > 0:
+            packs.append([])
+            room = _PACK_VALUES
+        packs[-1].append(block)
+        room -= size
+    return packs
+
+
+def _sums(searches: Sequence[Search], pack: list[Block]) -> list[tuple[Floats, Floats, Floats]]:
+    if len(pack) == 1:
+        tallies = tally_block(searches, pack[0])
+    else:
+        chunks = [list(block.chunks()) for block in pack]
+        cells, lengths = np.concatenate(list(chain(*chunks))), [sum(map(len, own)) for own in chunks]
+        tallies = [tally_runs(search, cells, lengths) for search in searches]
+        if not np.isfinite(tallies[0].table).all():
+            for block, table in zip(pack, tallies[0].table, strict=True):
+                block.cells.require_finite(table)
+    return [(tally.mass, tally.residuals, tally.errors) for tally in tallies]

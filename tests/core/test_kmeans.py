@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from clouds import brute_force
+from scipy.stats import chisquare
 from sklearn.cluster import KMeans
 
 import mmq_sc as mmq
@@ -44,7 +45,11 @@ def test_large_samples_make_up_for_small_ones():
 
 
 def test_drawn_rows_are_distinct_and_cover_the_sample():
-    rng = np.random.default_rng(0)
-    draws = np.array([spread_rows(50, 20, rng) for _ in range(200)])
+    draws = np.array([spread_rows(50, 20, key) for key in range(200)])
     assert (np.diff(draws) > 0).all()
     assert set(draws.ravel()) == set(range(50))
+
+
+def test_drawn_rows_are_uniform_and_independent_within_their_stretches():
+    places = spread_rows(800_000, 100_000, 1) % 8
+    assert chisquare(np.bincount(8 * places[::2] + places[1::2], minlength=64)).pvalue > 0.001

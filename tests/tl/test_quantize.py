@@ -175,3 +175,17 @@ def test_most_kidney_samples_have_fewer_points_than_atoms(data_dir):
     assert small.mean() > 0.5
     assert cohort.obs.loc[small, "mmq_error"].max() < 1e-20
     assert isinstance(cohort.obs["status"].dtype, pd.CategoricalDtype)
+
+
+def test_small_samples_counted_together_equal_each_counted_alone():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 3000, 120)
+    data = {f"s{i}": rng.normal(size=(n, 5)).astype("f4" if i % 3 else "f8") for i, n in enumerate(sizes)}
+    cohort = mmq.tl.quantize(data, 12)
+    for row, name in list(enumerate(data))[::7]:
+        alone = mmq.tl.ingest({name: data[name]}, cohort)
+        np.testing.assert_array_equal(alone.obsm["mmq_means"][0], cohort.obsm["mmq_means"][row])
+        assert alone.obs["mmq_error"].item() == cohort.obs["mmq_error"].iloc[row]
+    data["s57"][-1, 2] = np.nan
+    with pytest.raises(ValueError, match="Sample 's57' has cells that are NaN"):
+        mmq.tl.ingest(data, cohort)
