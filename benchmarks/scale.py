@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory
 
 import flowio
 import numpy as np
+from harness import timed
 
 import mmq_sc as mmq
 from mmq_sc.core.parallel import Workers
@@ -47,6 +48,27 @@ def write_files(folder: Path, n_files: int, n_cells: int) -> None:
     os.sync()
 
 
+def evict(paths: list[Path]) -> None:
+    """Drop files from the page cache, so that small and large studies alike come from the disk."""
+    for path in paths:
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def read_plainly(paths: list[Path]) -> float:
+    """Time reading the bytes once and doing nothing with them."""
+
+    def read(path: Path) -> None:
+        buffer = bytearray(1 << 22)
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
+
+    evict(paths)
+    with Workers() as workers:
+        return timed(lambda: list(workers.map(read, paths)), repeat=1)[0]
+
+
 class Metered(Workers):
     """Counts the bytes that would travel to and from a cluster."""
 
@@ -62,10 +84,13 @@ class Metered(Workers):
 def measure(folder: str) -> dict[str, float]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
     mmq.tl.lot_embed(mmq.tl.quantize(mmq.pp.arcsinh(mmq.datasets.simulate(3), 1), 8))  # load the kernels
+    paths = list(Path(folder).iterdir())
+    plain = read_plainly(paths)
+    evict(paths)
     start, cpu = time.perf_counter(), time.process_time()
     samples = mmq.pp.arcsinh(mmq.io.read_samples(folder), COFACTOR)
     mmq.tl.lot_embed(mmq.tl.quantize(samples))
-    found = {"seconds": time.perf_counter() - start, "cpu": time.process_time() - cpu}
+    found = {"seconds": time.perf_counter() - start, "cpu": time.process_time() - cpu, "plain": plain}
 
     sys.modules["mmq_sc.tl._quantize"].Workers = Metered
     mmq.tl.quantize(samples)
@@ -88,8 +113,9 @@ if __name__ == "__main__":
         print(json.dumps(measure(sys.argv[2])))
         sys.exit()
     lines = [
-        "| Files | Cells | Time | CPU per million cells | Peak memory | Ctrl-C | Would travel, per sample |",
-        "|---|--:|--:|--:|--:|--:|--:|",
+        "| Files | Cells | Time | Plain read | CPU per million cells | Peak memory "
+        "| Ctrl-C | Would travel, per sample |",
+        "|---|--:|--:|--:|--:|--:|--:|--:|",
     ]
     for name, (n_files, n_cells) in CASES.items():
         with TemporaryDirectory(dir=next(iter(sys.argv[1:]), None)) as folder:
@@ -97,7 +123,7 @@ if __name__ == "__main__":
             own = json.loads(subprocess.check_output([sys.executable, __file__, "--measure", folder]))
         millions = n_files * n_cells / 1e6
         lines.append(
-            f"| {name} | {millions:,.0f} million | {own['seconds']:.1f} s "
+            f"| {name} | {millions:,.0f} million | {own['seconds']:.1f} s | {own['plain']:.1f} s "
             f"| {1000 * own['cpu'] / millions:.0f} ms | {own['peak'] / 1e6:.0f} MB "
             f"| {own['interrupt']:.2f} s | {own['travel'] / 1e3:,.0f} kB |"
         )

@@ -2,6 +2,7 @@
 
 import copy
 import mmap
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
@@ -24,6 +25,7 @@ _SPILLOVER_KEYWORDS = ("$spillover", "spill", "$spill", "spillover")
 
 # Mapping spares a copy, but mapped pages count as the process's memory: so map a little at a time.
 _WINDOW_BYTES = 1 << 24
+_SPARSE_BYTES = 1 << 14
 
 
 class FcsSource(FileSource):
@@ -87,18 +89,24 @@ class FcsSource(FileSource):
         values = np.empty((len(rows), len(columns)), self._dtype)
         for _, part in by_piece(rows, np.arange(0, self.n_cells, max(_WINDOW_BYTES // size, 1))):
             own = rows[part].astype(np.intp, copy=False)
-            raw = self._map(int(own[0]), int(own[-1]) + 1)
-            self._decode(raw, (own - own[0]) * size, columns, values[part])
+            starts = (own - own[0]) * size
+            self._decode(self._map(int(own[0]), int(own[-1]) + 1, starts), starts, columns, values[part])
         return values
 
-    def _map(self, start: int, stop: int) -> NDArray[np.uint8]:
-        """Map some events. The map, and the descriptor that it holds, last as long as the array."""
+    def _map(self, start: int, stop: int, only: Index | None = None) -> NDArray[np.uint8]:
+        """Map some events for as long as the array lasts; ``only`` says which bytes begin a wanted one."""
         self.check_unchanged()
         first = self.layout.start + start * self.layout.event_bytes
         lead = first % mmap.ALLOCATIONGRANULARITY
         length = lead + (stop - start) * self.layout.event_bytes
         with self.path.open("rb", buffering=0) as file:
             mapped = mmap.mmap(file.fileno(), length, access=mmap.ACCESS_READ, offset=first - lead)
+        if only is not None and length > _SPARSE_BYTES * len(only) and sys.platform != "win32":
+            # Reading ahead would bring the whole file from the disk. Ask for just these pages, all at once.
+            mapped.madvise(mmap.MADV_RANDOM)
+            for at in (only + lead).tolist():
+                into = at % mmap.PAGESIZE
+                mapped.madvise(mmap.MADV_WILLNEED, at - into, into + self.layout.event_bytes)
         return np.frombuffer(mapped, np.uint8, offset=lead)
 
     def _decode(

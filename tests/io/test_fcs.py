@@ -78,6 +78,12 @@ def test_chunks_and_draws_agree_with_the_values(tmp_path, monkeypatch, dtype):
     np.testing.assert_array_equal(source.take(columns, rows), values[rows][:, columns])
 
 
+def test_a_draw_of_far_apart_events_reaches_the_last_one(tmp_path):
+    values = np.random.default_rng(0).random((30_000, 7), np.float32)
+    source, rows = _fcs.FcsSource(write_fcs_file(tmp_path / "a.fcs", values)), np.array([5, 12_345, 29_999])
+    np.testing.assert_array_equal(source.take(np.arange(7), rows), values[rows])
+
+
 @pytest.mark.parametrize("delimiter", ["/", "\\", "|", "*", "\x0c", "^", "!"])
 def test_names_keep_delimiters_and_dollars(tmp_path, delimiter):
     labels = [f"CD16{delimiter}56", "$5", f"a{delimiter}{delimiter}b"]
