@@ -6,7 +6,8 @@ Run ``python benchmarks/calibration.py``. It needs the public cohorts of ``mmq.d
 import argparse
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -140,17 +141,15 @@ def _method(differences: np.ndarray) -> str:
     return "exact" if differences.all() else "asymptotic"
 
 
-def level(case: Case, runs: int, tests: tuple[str, ...]) -> dict[str, str]:
-    rng, found = np.random.default_rng(1), {name: [] for name in tests}
+def level(case: Case, runs: int) -> dict[str, str]:
+    rng, found = np.random.default_rng(1), {"Abundance": [], "State": [], "PERMANOVA": []}
     for run in range(runs):
         cohort = draw(case, rng)
-        for name, test in {"Abundance": abundance, "State": state}.items():
-            if name in tests:
-                found[name].append(test(cohort, case))
-        if "PERMANOVA" in tests:
-            paired_by = "pair" if case.paired else None
-            mmq.tl.permanova(cohort, "group", paired_by=paired_by, n_permutations=199, rng=run)
-            found["PERMANOVA"].append(mmq.get.permanova(cohort))
+        found["Abundance"].append(abundance(cohort, case))
+        found["State"].append(state(cohort, case))
+        paired_by = "pair" if case.paired else None
+        mmq.tl.permanova(cohort, "group", paired_by=paired_by, n_permutations=199, rng=run, n_jobs=1)
+        found["PERMANOVA"].append(mmq.get.permanova(cohort))
     row = case.describe()
     for name, tables in found.items():
         pvalues = np.concatenate([table["pvalue"].dropna() for table in tables])
@@ -203,28 +202,25 @@ def markdown(title: str, caption: str, rows: Iterator[dict[str, str]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="random labellings for each row of the level")
+    parser.add_argument("--runs", type=int, default=1000, help="random labellings for each row of the level")
     parser.add_argument("--output", type=Path, default=TABLES)
     options = parser.parse_args()
     runs, fewer = options.runs, max(options.runs // 5, 1)
     error = np.sqrt(0.05 * 0.95 / runs)
+    processes = ProcessPoolExecutor()
     sections = [
         markdown(
             "Level",
-            f"Labels are drawn at random, {runs} times a row. Entries are the share of p-values up to 0.05, "
-            f"then the share of runs with any `padj` under 0.05. A share of runs near 5% has a standard "
-            f"error of {100 * error:.1f} points. PERMANOVA gives one p-value a run, so it has "
-            f"{5 * runs:,} runs.",
-            (
-                level(case, runs, ("Abundance", "State")) | level(case, 5 * runs, ("PERMANOVA",))
-                for case in NULLS
-            ),
+            f"Labels are drawn at random, {runs:,} times a row. Entries are the share of p-values up to "
+            f"0.05, then the share of runs with any `padj` under 0.05. A share of runs near 5% has a "
+            f"standard error of {100 * error:.1f} points. PERMANOVA gives one p-value a run.",
+            processes.map(partial(level, runs=runs), NULLS),
         ),
         markdown(
             "Power of the abundance test",
             f"Five random atoms lose cells in each group, {fewer} times a row. Entries are the share of "
             "those atoms with `pvalue`, then with `padj`, under 0.05. Wilcoxon tests the proportions.",
-            (power(case, fold, fewer) for case, fold in PLANTED),
+            processes.map(partial(power, runs=fewer), *zip(*PLANTED, strict=True)),
         ),
         markdown(
             "One population expands",

@@ -1,9 +1,12 @@
 """tl.quantize against k-means by hand: a draw of the same size, fit, predict and count."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import faiss
 import numpy as np
@@ -157,23 +160,21 @@ def small_samples() -> Iterator[Row]:
     yield against_best("BCR-XL: 16 samples, 172,791 cells, 100 atoms", real, 100)
 
 
-def interfaces() -> Iterator[Row]:
+def estimator() -> Iterator[Row]:
     clouds = simulated(36, (50_000, 200_000))
     seconds, _ = timed(partial(mmq.estimators.MeanMeasureQuantizer().fit_transform, clouds))
-    yield Row(
-        "`MeanMeasureQuantizer`: 36 samples",
-        seconds,
-        "scikit-learn",
-        timed(partial(with_sklearn, clouds, 100))[0],
-    )
-    imports = ["import mmq_sc", "import mmq_sc; mmq_sc.tl.quantize", "import anndata"]
-    bare, ready, theirs = (
-        timed(partial(subprocess.check_call, [sys.executable, "-c", line]))[0] for line in imports
-    )
-    yield Row("`import mmq_sc`", bare, "`import anndata`", theirs)
-    yield Row("the same, with `tl.quantize` loaded", ready, "`import anndata`", theirs)
+    theirs, _ = timed(partial(with_sklearn, clouds, 100))
+    yield Row("`MeanMeasureQuantizer`: 36 samples", seconds, "scikit-learn", theirs)
+
+    script = "from speed_quantize import *; print(ours(simulated(36, (50_000, 200_000)), 100)[0])"
+    with TemporaryDirectory() as cache:
+        narrow = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": cache}
+        printed = subprocess.check_output(
+            [sys.executable, "-c", script], cwd=Path(__file__).parent, env=os.environ | narrow
+        )
+    yield Row("the same by `quantize`, compiled for AVX2 only", float(printed), "scikit-learn", theirs)
 
 
 def rows() -> Iterator[Row]:
-    for part in (headline, shapes, other_methods, small_samples, interfaces):
+    for part in (headline, shapes, other_methods, small_samples, estimator):
         yield from part()

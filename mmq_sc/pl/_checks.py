@@ -177,6 +177,7 @@ def scan_atoms(scan: pd.DataFrame, *, ax: Sequence[Axes] | None = None, show: bo
     left.set(ylabel=f"error ({_ERROR})", ylim=(0, 1.08 * scan["error"].max() or 1))
     right.plot(scan["stability"], "o-", c="black", ms=4)
     right.set(ylabel="stability of sample distances")
+    right.ticklabel_format(axis="y", useOffset=False)
     entries = [("error to shared atoms", shared), ("error to own means", local)]
     for panel in canvas.axes:
         panel.set(xscale="log", xlabel="atoms")
