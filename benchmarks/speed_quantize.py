@@ -166,7 +166,10 @@ def estimator() -> Iterator[Row]:
     theirs, _ = timed(partial(with_sklearn, clouds, 100))
     yield Row("`MeanMeasureQuantizer`: 36 samples", seconds, "scikit-learn", theirs)
 
-    script = "from speed_quantize import *; print(ours(simulated(36, (50_000, 200_000)), 100)[0])"
+    script = (
+        "from speed_quantize import *; clouds = simulated(36, (50_000, 200_000)); "
+        "mmq.tl.quantize(clouds); print(ours(clouds, 100)[0])"
+    )
     with TemporaryDirectory() as cache:
         narrow = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": cache}
         printed = subprocess.check_output(
