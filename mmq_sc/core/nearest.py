@@ -10,6 +10,7 @@ from .jit import kernel
 from .pointers import cache_aligned, padded_tail
 from .search import Search
 from .simd import WIDE_LANES, add_cell
+from .views import read_only
 
 Floats = NDArray[np.float64]
 
@@ -52,7 +53,7 @@ class Tally:
 
 def tally_runs(search: Search, cells: NDArray[Any], lengths: Sequence[int]) -> Tally:
     """Give a stack of tallies, one for each run of cells. Small samples cost far less so than one by one."""
-    cells, edges = _read_only(cells), np.cumsum([0, *lengths])
+    cells, edges = read_only(cells), np.cumsum([0, *lengths])
     tally = Tally(search, cells.shape[1], (len(lengths),))
     _add(cells, search.label(cells), _NO_WEIGHTS, edges, search.atoms, tally.table)
     return tally
@@ -80,16 +81,9 @@ def batched(chunks: Iterable[NDArray[Any]], n_cells: int) -> Iterator[NDArray[An
         yield held[0] if len(held) == 1 else np.concatenate(held)
 
 
-def _read_only(cells: NDArray[Any]) -> NDArray[Any]:
-    """Let one compiled version serve read-only input too."""
-    cells = cells.view()
-    cells.flags.writeable = False
-    return cells
-
-
 def _parts(cells: NDArray[Any], search: Search) -> Iterator[tuple[slice, NDArray[Any]]]:
     """Cut cells into parts that are still in the cache when they are read again."""
-    cells = _read_only(cells)
+    cells = read_only(cells)
     n_parts = max(len(cells) // max(search.batch, _CACHED_VALUES // cells.shape[1]), 1)
     for part in range(n_parts):
         rows = slice(part * len(cells) // n_parts, (part + 1) * len(cells) // n_parts)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .jit import kernel
+from .views import read_only
 
 Array = NDArray[Any]
 LogicleParameters = tuple[float, ...]
@@ -58,9 +59,7 @@ def arcsinh(values: Array, cofactors: Array) -> Array:
         return np.arcsinh(result, out=result, where=True if cofactors.all() else cofactors > 0)
     result = np.empty(values.shape, np.float32)
     if values.size:
-        flat = values.ravel()
-        flat.flags.writeable = False  # so that one compiled version serves all input
-        _arcsinh(flat, np.tile(cofactors.astype(np.float32), _TILE_ROWS), result.ravel())
+        _arcsinh(read_only(values.ravel()), np.tile(cofactors.astype(np.float32), _TILE_ROWS), result.ravel())
     return result
 
 

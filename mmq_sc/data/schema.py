@@ -13,6 +13,7 @@ from natsort import natsorted
 from numpy.typing import NDArray
 
 from ..core.local import local_supports
+from ..core.views import read_only
 from .messages import check_choice, listed, unknown
 from .metadata import storable
 
@@ -262,12 +263,12 @@ def read(adata: AnnData) -> Cohort:
         )
     obs = adata.obs
     return Cohort(
-        weights=_frozen(weights),
-        means=_frozen(means),
-        n_cells=_frozen(obs[N_CELLS].to_numpy(np.int64)),
-        error=_frozen(obs[ERROR].to_numpy(np.float64)),
-        local_error=_frozen(obs[LOCAL_ERROR].to_numpy(np.float64)),
-        spread=_frozen(np.asarray(adata.obsm[SPREAD])) if SPREAD in adata.obsm else None,
+        weights=read_only(weights),
+        means=read_only(means),
+        n_cells=read_only(obs[N_CELLS].to_numpy(np.int64)),
+        error=read_only(obs[ERROR].to_numpy(np.float64)),
+        local_error=read_only(obs[LOCAL_ERROR].to_numpy(np.float64)),
+        spread=read_only(np.asarray(adata.obsm[SPREAD])) if SPREAD in adata.obsm else None,
         adata=adata,
         model=model,
     )
@@ -276,12 +277,6 @@ def read(adata: AnnData) -> Cohort:
 def text_array(names: Sequence[str]) -> NDArray[np.object_]:
     """Put names in the form that comes back from a file."""
     return np.array(list(names), dtype=object)
-
-
-def _frozen(array: NDArray[Any]) -> Any:
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def _model(adata: AnnData) -> Model:
@@ -300,7 +295,7 @@ def _model(adata: AnnData) -> Model:
             f"schema {SCHEMA}; upgrade mmq_sc"
         )
     return Model(
-        atoms=_frozen(np.ascontiguousarray(stored["atoms"], np.float64)),
+        atoms=read_only(np.ascontiguousarray(stored["atoms"], np.float64)),
         atom_names=list(map(str, stored["atom_names"])),
         markers=list(map(str, stored["markers"])),
         state_markers=list(map(str, stored["state_markers"])),

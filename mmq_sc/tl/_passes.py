@@ -96,10 +96,8 @@ class Passes:
         counts = [np.zeros(shape) for shape in shapes]
         residuals = [np.zeros((*shape, len(self.markers))) for shape in shapes]
         squares = [np.zeros(shape) for shape in shapes]
-        packs, rows = (
-            _pack(self.blocks(), len(self.markers), max(map(len, supports))),
-            np.argsort(self.user_order),
-        )
+        packs = _pack(self.blocks(), len(self.markers), max(map(len, supports)))
+        rows = np.argsort(self.user_order)
         for pack, parts in zip(
             packs, self.map(partial(_sums, list(map(Search, supports))), packs, "Counting cells"), strict=True
         ):
