@@ -53,6 +53,9 @@ def with_sklearn(clouds: Clouds, n_atoms: int, fit_on: Callable = draw, **option
     return model.cluster_centers_
 
 
+with_quick_sklearn = partial(with_sklearn, init=seed_on_few, max_iter=30)
+
+
 def with_faiss(clouds: Clouds, n_atoms: int, fit_on: Callable = draw, **options: int) -> np.ndarray:
     model = faiss.Kmeans(clouds[0].shape[1], n_atoms, min_points_per_centroid=1, **options)
     model.train(fit_on(clouds, n_atoms))
@@ -87,7 +90,7 @@ def against_best(work: str, clouds: Clouds, n_atoms: int, fit_on: Callable = dra
     peers = {
         "faiss": with_faiss,
         "faiss, longer fit": partial(with_faiss, niter=50, max_points_per_centroid=1000),
-        "scikit-learn, quick fit": partial(with_sklearn, init=seed_on_few, max_iter=30),
+        "scikit-learn, quick fit": with_quick_sklearn,
     }
     if n_atoms <= 256:
         peers["scikit-learn"] = with_sklearn
@@ -97,8 +100,9 @@ def against_best(work: str, clouds: Clouds, n_atoms: int, fit_on: Callable = dra
         their_error = error(clouds, atoms)
         results.append((max(their_error / own, EQUAL_ERROR), theirs, name, their_error))
     _, theirs, name, their_error = min(results)
-    quickest = f"; default faiss, with a larger error, {results[0][1] / seconds:.1f}x" * (name != "faiss")
-    return Row(work, seconds, name, theirs, f"error {own / their_error - 1:+.2%}{quickest}")
+    _, faiss_time, _, faiss_error = results[0]
+    plain = f"; default faiss {faiss_time / seconds:.1f}x, error {own / faiss_error - 1:+.2%}"
+    return Row(work, seconds, name, theirs, f"error {own / their_error - 1:+.2%}" + plain * (name != "faiss"))
 
 
 def layouts(clouds: Clouds) -> Iterator[tuple[str, object, dict]]:
@@ -116,7 +120,8 @@ def layouts(clouds: Clouds) -> Iterator[tuple[str, object, dict]]:
 def headline() -> Iterator[Row]:
     clouds = simulated(108, (100_000, 1_000_000))
     work = f"`quantize`: 108 samples, {sum(map(len, clouds)) / 1e6:.0f} million cells, 10 markers, 100 atoms"
-    for row in against(work, clouds, 100, {"scikit-learn": with_sklearn, "faiss": with_faiss}):
+    peers = {"scikit-learn": with_sklearn, "scikit-learn, quick fit": with_quick_sklearn, "faiss": with_faiss}
+    for row in against(work, clouds, 100, peers):
         yield row
     for name, data, options in layouts(clouds):
         seconds, _ = timed(partial(mmq.tl.quantize, data, **options))
